@@ -1,0 +1,141 @@
+//! The stat cache: values computed from files, kept for as long as those files stay the same.
+//!
+//! Invariant: deleting or damaging a cache file costs time and nothing else.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock, PoisonError, RwLock};
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use super::stamp::{Witnesses, under};
+use super::{HashMap, HashSet, frame};
+
+/// Raise this with any change to a cached type, or to how a cached value is computed.
+const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Entry<V> {
+    witnesses: Witnesses,
+    value: Arc<V>,
+    #[serde(skip)]
+    used: AtomicBool,
+    /// Checked since the last [`Cache::doubt`] that concerned it.
+    #[serde(skip)]
+    trusted: AtomicBool,
+}
+
+/// Keys are a base path, a zero byte, and a detail that tells values of one base apart.
+type Entries<V> = HashMap<String, Arc<Entry<V>>>;
+
+pub(crate) struct Cache<V> {
+    file: PathBuf,
+    entries: OnceLock<RwLock<Entries<V>>>,
+    dirty: AtomicBool,
+}
+
+/// What may have changed on disk since the caches were last used.
+pub(crate) enum Doubt<'a> {
+    Everything,
+    /// These paths, what is inside them, and the folders that hold them.
+    Paths {
+        exact: HashSet<&'a Path>,
+        above: HashSet<&'a Path>,
+    },
+    /// A cached value proved wrong, so none is believed.
+    Discard,
+}
+
+impl<'a> Doubt<'a> {
+    pub fn paths(paths: impl IntoIterator<Item = &'a Path>) -> Self {
+        let exact: HashSet<_> = paths.into_iter().collect();
+        let above = exact.iter().flat_map(|path| path.ancestors()).collect();
+        Self::Paths { exact, above }
+    }
+}
+
+fn base_of(key: &str) -> &Path {
+    Path::new(key.split('\0').next().unwrap_or(key))
+}
+
+impl<V: Serialize + DeserializeOwned + Send + Sync> Cache<V> {
+    pub fn new(file: PathBuf) -> Self {
+        Self { file, entries: OnceLock::new(), dirty: AtomicBool::new(false) }
+    }
+
+    /// Reads the cache file, unless that is done already.
+    pub fn load(&self) {
+        self.entries();
+    }
+
+    fn entries(&self) -> &RwLock<Entries<V>> {
+        self.entries.get_or_init(|| {
+            let stored = std::fs::read(&self.file).ok().and_then(|bytes| frame::decode(VERSION, &bytes).ok());
+            RwLock::new(stored.unwrap_or_default())
+        })
+    }
+
+    fn key(base: &Path, detail: &str) -> String {
+        [&base.to_string_lossy(), "\0", detail].concat()
+    }
+
+    /// The value stored for `base` and `detail`, if the files that it came from are unchanged.
+    pub fn get(&self, base: &Path, detail: &str) -> Option<Arc<V>> {
+        let key = Self::key(base, detail);
+        let entry = self.entries().read().unwrap_or_else(PoisonError::into_inner).get(&key)?.clone();
+        if !entry.trusted.load(Relaxed) && !entry.witnesses.hold(base) {
+            return None;
+        }
+        entry.used.store(true, Relaxed);
+        entry.trusted.store(!entry.witnesses.behind_link, Relaxed);
+        Some(entry.value.clone())
+    }
+
+    pub fn put(&self, base: &Path, detail: &str, witnesses: Witnesses, value: V) -> Arc<V> {
+        let value = Arc::new(value);
+        let entry = Entry { witnesses, value: value.clone(), used: true.into(), trusted: false.into() };
+        self.entries().write().unwrap_or_else(PoisonError::into_inner).insert(Self::key(base, detail), entry.into());
+        self.dirty.store(true, Relaxed);
+        value
+    }
+
+    pub fn doubt(&self, doubt: &Doubt) {
+        if let Doubt::Discard = doubt {
+            return self.entries().write().unwrap_or_else(PoisonError::into_inner).clear();
+        }
+        let Some(entries) = self.entries.get() else { return };
+        for (key, entry) in entries.read().unwrap_or_else(PoisonError::into_inner).iter() {
+            let untouched = matches!(doubt, Doubt::Paths { exact, above }
+                if !above.contains(base_of(key)) && !base_of(key).ancestors().any(|path| exact.contains(path)));
+            entry.trusted.fetch_and(untouched, Relaxed);
+        }
+    }
+
+    /// Adds every folder in which a change could outdate a value that this process has used.
+    pub fn folders(&self, folders: &mut HashSet<PathBuf>) {
+        let Some(entries) = self.entries.get() else { return };
+        for (key, entry) in entries.read().unwrap_or_else(PoisonError::into_inner).iter() {
+            if entry.used.load(Relaxed) {
+                let parents: HashSet<_> =
+                    entry.witnesses.paths().map(|path| path.rsplit_once('/').map_or("", |split| split.0)).collect();
+                folders.extend(parents.into_iter().map(|parent| under(base_of(key), parent)));
+            }
+        }
+    }
+
+    /// Writes the cache if it changed and its folder can be made. Failing to is harmless.
+    pub fn save(&self) {
+        if !self.dirty.swap(false, Relaxed) {
+            return;
+        }
+        let mut entries = self.entries().write().unwrap_or_else(PoisonError::into_inner);
+        let used = entries.values().filter(|entry| entry.used.load(Relaxed)).count();
+        if entries.len() > 2 * used + 30_000 {
+            entries.retain(|_, entry| entry.used.load(Relaxed));
+        }
+        // Written in place: the checksum exposes a torn file, and no temporary one can be left behind.
+        let write = || std::fs::File::create(&self.file)?.write_all(&frame::encode(VERSION, &*entries)?);
+        let _: std::io::Result<()> = write();
+    }
+}

@@ -1,0 +1,99 @@
+//! File contents that are described now and read later, so that no stage holds a whole skill in memory.
+
+use std::io::{self, Read};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::{Digest, Problem, Result, limits, t};
+
+/// What consumes one file's bytes.
+pub(crate) type Reading<'a> = &'a mut dyn FnMut(&mut dyn Read) -> io::Result<()>;
+
+/// Something that holds many files, each under a key of its own choosing.
+pub(crate) trait Blobs: Send + Sync {
+    fn read(&self, key: &str, consume: Reading) -> io::Result<()>;
+}
+
+#[derive(Clone)]
+pub(crate) enum Content {
+    Bytes(Arc<[u8]>),
+    File(PathBuf),
+    Blob(Arc<dyn Blobs>, String),
+}
+
+impl Content {
+    pub fn read(&self, consume: Reading) -> io::Result<()> {
+        match self {
+            Self::Bytes(bytes) => consume(&mut &bytes[..]),
+            Self::File(path) => consume(&mut fs_err::File::open(path)?),
+            Self::Blob(blobs, key) => blobs.read(key, consume),
+        }
+    }
+
+    pub fn bytes(&self, limit: u64) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.read(&mut |reader| {
+            bytes = limits::read_up_to(reader, limit)?;
+            Ok(())
+        })?;
+        Ok(bytes)
+    }
+
+    /// The content as text, if it is text of a size that can be diffed and merged.
+    pub fn text(&self) -> Option<String> {
+        String::from_utf8(self.bytes(limits::TEXT_BYTES).ok()?).ok().filter(|text| !text.contains('\0'))
+    }
+}
+
+/// A file to be written: where its bytes come from, and what they must hash to.
+#[derive(Clone)]
+pub(crate) struct NewFile {
+    pub content: Content,
+    pub digest: Digest,
+    pub size: u64,
+    pub executable: bool,
+}
+
+impl NewFile {
+    pub fn of(bytes: impl Into<Vec<u8>>) -> Self {
+        let bytes = bytes.into();
+        Self {
+            digest: Digest::of(&bytes),
+            size: bytes.len() as u64,
+            executable: false,
+            content: Content::Bytes(bytes.into()),
+        }
+    }
+
+    /// Describes `content` by reading it once.
+    pub fn measure(content: Content, executable: bool) -> Result<Self> {
+        let mut measured = (Digest::default(), 0);
+        content.read(&mut |reader| {
+            measured = Digest::stream(&mut reader.take(limits::UNPACKED_BYTES + 1), |_| Ok(()))?;
+            Ok(())
+        })?;
+        Ok(Self { content, digest: measured.0, size: measured.1, executable })
+    }
+
+    /// The same file with other bytes.
+    pub fn with(&self, bytes: impl Into<Vec<u8>>) -> Self {
+        Self { executable: self.executable, ..Self::of(bytes) }
+    }
+
+    /// Streams the bytes into `each`, and fails at the end if they are no longer the ones described.
+    pub fn stream(&self, mut each: impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
+        self.content.read(&mut |reader| {
+            if Digest::stream(&mut reader.take(self.size + 1), &mut each)?.0 == self.digest {
+                return Ok(());
+            }
+            Err(stale(t!("a source changed while it was being read", "来源在读取过程中发生了变化")).into())
+        })
+    }
+}
+
+/// The code of a problem that planning again may cure.
+pub(crate) const STALE: &str = "stale";
+
+pub(crate) fn stale(message: super::Text) -> Problem {
+    Problem::new(STALE, message).hint(t!("nothing was changed; run the command again", "未做任何更改；请重新运行命令"))
+}

@@ -1,0 +1,24 @@
+//! Vocabulary and file plumbing that every other module shares. Nothing here knows what a skill is.
+
+pub(crate) mod cache;
+pub(crate) mod content;
+pub(crate) mod digest;
+pub(crate) mod document;
+pub(crate) mod env;
+pub(crate) mod frame;
+pub(crate) mod limits;
+pub(crate) mod lines;
+pub(crate) mod paths;
+pub(crate) mod pattern;
+pub(crate) mod problem;
+pub(crate) mod stamp;
+pub(crate) mod text;
+pub(crate) mod url;
+#[cfg(windows)]
+mod windows;
+
+pub(crate) use digest::Digest;
+pub(crate) use env::Env;
+pub(crate) use foldhash::{HashMap, HashSet};
+pub(crate) use problem::{Problem, Result};
+pub(crate) use text::{Text, t};

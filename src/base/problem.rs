@@ -1,0 +1,106 @@
+//! The one error type: what went wrong, where, and what cures it.
+
+use std::{fmt, io};
+
+use serde_json::{Value, json};
+
+use super::text::{Lang, Text, t};
+
+/// The result of any operation of this library.
+pub type Result<T, E = Problem> = std::result::Result<T, E>;
+
+/// Something that stopped a command, or blocked one skill.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Problem {
+    /// A stable identifier of the kind of problem.
+    pub code: &'static str,
+    /// What happened and where.
+    pub message: Text,
+    /// The command or manifest line that cures it.
+    pub hint: Option<Text>,
+    /// The skill that it blocks.
+    pub name: Option<String>,
+    /// The offending lines of a file, rendered.
+    pub excerpt: Option<String>,
+}
+
+impl Problem {
+    pub(crate) fn new(code: &'static str, message: Text) -> Self {
+        Self { code, message, hint: None, name: None, excerpt: None }
+    }
+
+    pub(crate) fn hint(mut self, hint: impl Into<Option<Text>>) -> Self {
+        self.hint = hint.into().or(self.hint);
+        self
+    }
+
+    /// Puts `context`, such as a path, before the message.
+    pub(crate) fn within(mut self, context: impl ToString) -> Self {
+        self.message = Text::raw(context).because(&self.message);
+        self
+    }
+
+    /// Ties the problem to the skill that it blocks.
+    pub(crate) fn blocking(self, name: &str) -> Self {
+        Self { name: Some(name.to_owned()), ..self.within(name) }
+    }
+
+    /// The message and its cure as one string.
+    pub fn sentence(&self, lang: Lang) -> String {
+        let message = self.message.get(lang);
+        self.hint
+            .as_ref()
+            .map_or_else(|| message.to_owned(), |hint| format!("{message}{}{}", lang.pick("; ", "；"), hint.get(lang)))
+    }
+
+    /// The problem as it appears in JSON output.
+    pub fn json(&self, lang: Lang) -> Value {
+        json!({"code": self.code, "message": self.sentence(lang), "name": self.name, "excerpt": self.excerpt})
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.sentence(Lang::En))
+    }
+}
+
+impl std::error::Error for Problem {}
+
+impl From<io::Error> for Problem {
+    fn from(error: io::Error) -> Self {
+        let error = match error.downcast::<Problem>() {
+            Ok(problem) => return problem,
+            Err(error) => error,
+        };
+        let hint = match error.kind() {
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+                Some(t!("free some disk space and try again", "请释放磁盘空间后重试"))
+            }
+            io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
+                Some(t!("check the owner and permissions of that path", "请检查该路径的所有者和权限"))
+            }
+            _ => None,
+        };
+        Self::new("io", Text::raw(error)).hint(hint)
+    }
+}
+
+impl From<Problem> for io::Error {
+    fn from(problem: Problem) -> Self {
+        Self::other(problem)
+    }
+}
+
+/// Whether an error only says that nothing is at the path.
+pub(crate) fn is_absent(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
+}
+
+/// Turns "nothing is there" into `None`, and keeps every other error.
+pub(crate) fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if is_absent(&error) => Ok(None),
+        other => other.map(Some),
+    }
+}

@@ -1,0 +1,117 @@
+//! Evidence, from `stat` alone, that files are as they were when they were read.
+
+use std::fs::Metadata;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+const MISSING: u64 = 0;
+/// Never matches: the file is so new that another write could leave the same timestamps.
+const RACY: u64 = 1;
+
+/// When the file last changed, and a hash of everything that changes with it.
+#[cfg(unix)]
+fn identify(_path: &Path, meta: &Metadata) -> (Duration, u64) {
+    use std::os::unix::fs::MetadataExt;
+    let changed = Duration::new(meta.ctime().max(0) as u64, meta.ctime_nsec() as u32);
+    let modified = (meta.mtime() as u64).wrapping_mul(1_000_000_000).wrapping_add(meta.mtime_nsec() as u64);
+    (changed, mix([changed.as_nanos() as u64, modified, meta.size(), meta.ino(), meta.mode().into()]))
+}
+
+/// Windows keeps a change time too, but only gives it for an open handle.
+#[cfg(windows)]
+fn identify(path: &Path, meta: &Metadata) -> (Duration, u64) {
+    use std::os::windows::fs::MetadataExt;
+    let Some(ticks) = super::windows::change_time(path) else { return (Duration::MAX, RACY) };
+    let changed = Duration::from_nanos(ticks.saturating_sub(116_444_736_000_000_000).saturating_mul(100));
+    (
+        changed,
+        mix([ticks, meta.last_write_time(), meta.file_size(), meta.creation_time(), meta.file_attributes().into()]),
+    )
+}
+
+fn mix(fields: [u64; 5]) -> u64 {
+    let step = |hash: u64, field: u64| (hash ^ field).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29);
+    fields.into_iter().fold(0, step).max(RACY + 1)
+}
+
+fn current(path: &Path) -> u64 {
+    match std::fs::metadata(path) {
+        Ok(meta) => identify(path, &meta).1,
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => MISSING,
+        Err(_) => RACY,
+    }
+}
+
+/// Joins a `/`-separated relative path to `base`; the empty path is `base` itself. `..` is not looked up on disk.
+pub(crate) fn under(base: &Path, relative: &str) -> PathBuf {
+    let mut path = PathBuf::with_capacity(base.as_os_str().len() + relative.len() + 1);
+    path.push(base);
+    for part in relative.split('/') {
+        match part {
+            "" => {}
+            ".." => drop(path.pop()),
+            name => path.push(name),
+        }
+    }
+    path
+}
+
+pub(crate) fn is_executable(meta: &Metadata) -> bool {
+    #[cfg(unix)]
+    return std::os::unix::fs::MetadataExt::mode(meta) & 0o100 != 0;
+    #[cfg(not(unix))]
+    return meta.is_dir();
+}
+
+/// The files and folders that a computed value rests on, relative to one base.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Witnesses {
+    /// Each path followed by a zero byte.
+    paths: String,
+    stamps: Vec<u64>,
+    /// Whether a path leads through a link, to where no watcher looks.
+    pub behind_link: bool,
+}
+
+impl Witnesses {
+    /// Notes the state of a path, links followed. Call it before reading the path.
+    pub fn see(&mut self, base: &Path, relative: &str) -> std::io::Result<Metadata> {
+        let path = under(base, relative);
+        let meta = std::fs::metadata(&path);
+        self.stamps.push(match &meta {
+            Ok(meta) => {
+                let (changed, stamp) = identify(&path, meta);
+                // Whole seconds betray a coarse filesystem, such as FAT with its two-second steps.
+                let tick = Duration::from_millis(if changed.subsec_nanos() == 0 { 2000 } else { 20 });
+                let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+                if now.abs_diff(changed) < tick { RACY } else { stamp }
+            }
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => MISSING,
+            Err(_) => RACY,
+        });
+        self.paths.push_str(relative);
+        self.paths.push('\0');
+        meta
+    }
+
+    /// These witnesses of one file, for a base that is the imaginary `part` inside that file.
+    pub fn seen_from(&self, part: &str) -> Self {
+        let up = "../".repeat(part.split('/').filter(|name| !name.is_empty()).count());
+        Self { paths: self.paths().flat_map(|_| [&up, "\0"]).collect(), stamps: self.stamps.clone(), ..*self }
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.paths.split_terminator('\0')
+    }
+
+    pub fn hold(&self, base: &Path) -> bool {
+        let holds = |(relative, &stamp): (&str, &u64)| stamp != RACY && current(&under(base, relative)) == stamp;
+        if self.stamps.len() < 512 {
+            return self.paths().zip(&self.stamps).all(holds);
+        }
+        self.paths().collect::<Vec<_>>().into_par_iter().zip(&self.stamps).all(holds)
+    }
+}

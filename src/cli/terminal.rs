@@ -1,0 +1,82 @@
+//! What is drawn on standard error, or asked there: progress bars and prompts.
+
+use std::io::IsTerminal;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use dialoguer::{Confirm, MultiSelect};
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+
+use super::say;
+use crate::base::Result;
+use crate::base::text::printable;
+use crate::engine::Offer;
+use crate::source::{Progress, Transfer};
+
+/// Whether a person is there to answer.
+pub(super) fn is_interactive() -> bool {
+    std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
+}
+
+/// Draws nothing unless standard error is a terminal.
+#[derive(Default)]
+pub(super) struct Bars(OnceLock<MultiProgress>);
+
+struct Bar(ProgressBar);
+
+impl Progress for Bars {
+    fn start(&self, source: &str) -> Box<dyn Transfer> {
+        let style = ProgressStyle::with_template("{spinner} {bar:24} {percent:>3}%  {wide_msg}")
+            .unwrap_or_else(|_| ProgressStyle::default_bar());
+        let bar = self
+            .0
+            .get_or_init(MultiProgress::new)
+            .add(ProgressBar::no_length().with_style(style).with_message(printable(source).into_owned()));
+        if !bar.is_hidden() {
+            bar.enable_steady_tick(Duration::from_millis(120));
+        }
+        Box::new(Bar(bar))
+    }
+
+    fn waiting(&self) {
+        super::print::to_stderr(say(
+            "waiting for another dsh-skills run to finish…\n",
+            "正在等待另一个 dsh-skills 运行结束…\n",
+        ));
+    }
+}
+
+impl Transfer for Bar {
+    fn advance(&self, done: u64, total: Option<u64>) {
+        total.into_iter().for_each(|total| self.0.set_length(total));
+        self.0.set_position(done);
+    }
+}
+
+impl Drop for Bar {
+    fn drop(&mut self) {
+        self.0.finish_and_clear();
+    }
+}
+
+pub(super) fn confirm(question: &str) -> Result<bool> {
+    Ok(Confirm::new().with_prompt(question).default(false).interact().map_err(std::io::Error::from)?)
+}
+
+/// The offers that the user ticks.
+pub(super) fn pick(offers: &[Offer]) -> Result<Vec<&Offer>> {
+    let prompt =
+        say("Which skills? (space picks, a picks all, enter confirms)", "添加哪些技能？（空格选择，a 全选，回车确认）");
+    let picker = MultiSelect::new()
+        .with_prompt(prompt)
+        .items(offers.iter().map(|offer| &offer.name))
+        .max_length(20)
+        .report(false);
+    Ok(picker
+        .interact_opt()
+        .map_err(std::io::Error::from)?
+        .unwrap_or_default()
+        .into_iter()
+        .map(|index| &offers[index])
+        .collect())
+}

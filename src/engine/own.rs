@@ -1,0 +1,188 @@
+//! Copies files to beside a manifest, where they become a source.
+//!
+//! Invariant: no secret reaches the dotfiles. Whatever is left out is listed.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
+use super::draft::Pen;
+use crate::base::content::{Content, NewFile};
+use crate::base::{Result, paths, t};
+use crate::host::{MAIN, repair};
+use crate::manifest::view::Loaded;
+use crate::resolve::render::{main_bytes, unloadable};
+use crate::resolve::supply::Goods;
+use crate::source::tree::{self, Tree};
+use crate::source::{Source, Sources, Spec};
+use crate::transaction::{Item, Op};
+
+const SECRET_NAMES: [&str; 17] = [
+    ".envrc",
+    ".netrc",
+    "_netrc",
+    ".npmrc",
+    ".pypirc",
+    ".pgpass",
+    ".git-credentials",
+    ".htpasswd",
+    ".ssh",
+    ".aws",
+    ".gnupg",
+    "credentials",
+    "credentials.json",
+    "token.json",
+    "secrets.json",
+    "secrets.yaml",
+    "secrets.yml",
+];
+const SECRET_ENDINGS: [&str; 8] = [".env", ".pem", ".key", ".p12", ".pfx", ".ppk", ".jks", ".keystore"];
+const SECRET_BEGINNINGS: [&str; 6] = [".env.", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "client_secret"];
+const DEPENDENCIES: [&str; 4] = ["venv", "site-packages", "bower_components", ".tox"];
+
+/// Whether a file must stay out of version control, by its name or a private key in it.
+pub(super) fn is_secret(path: &str, content: &Content) -> bool {
+    let by_name = path.to_lowercase().split('/').any(|name| {
+        let is_sample = [".example", ".sample", ".template", ".pub"].iter().any(|ending| name.ends_with(ending));
+        let is_listed = SECRET_NAMES.contains(&name) || DEPENDENCIES.contains(&name) || tree::is_generated(name);
+        !is_sample
+            && (is_listed
+                || SECRET_ENDINGS.iter().any(|ending| name.ends_with(ending))
+                || SECRET_BEGINNINGS.iter().any(|start| name.starts_with(start)))
+    });
+    by_name || content.text().is_some_and(|text| holds_private_key(&text))
+}
+
+/// A key's header followed by its body, which a page that only mentions the header does not have.
+fn holds_private_key(text: &str) -> bool {
+    text.split("PRIVATE KEY-----").skip(1).any(|rest| {
+        let body = rest.trim_start().trim_start_matches("\\n");
+        body.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || b"+/".contains(byte)).count() >= 40
+    })
+}
+
+/// The `.gitignore` files that speak of a skill's files, innermost first. Those above the skill count
+/// unless they ignore it whole, as a home folder's or a project's does for dsh's own folders.
+pub(super) struct Ignored(Vec<Gitignore>, PathBuf);
+
+impl Ignored {
+    pub fn new<'a>(folder: &Path, files: impl Iterator<Item = &'a str>) -> Self {
+        let folder = paths::real(folder);
+        let read = |file: PathBuf| {
+            let mut builder = GitignoreBuilder::new(file.parent()?);
+            builder.add(&file);
+            builder.build().ok()
+        };
+        let mut inside: Vec<_> =
+            files.filter(|path| paths::last(path) == ".gitignore").map(|path| folder.join(path)).collect();
+        inside.sort_by_key(|file| std::cmp::Reverse(file.components().count()));
+        let repository = paths::repository(&folder).unwrap_or(&folder);
+        let above = folder
+            .ancestors()
+            .skip(1)
+            .take_while(|ancestor| ancestor.starts_with(repository))
+            .filter_map(|ancestor| read(ancestor.join(".gitignore")));
+        let above: Vec<_> =
+            above.filter(|rules| !rules.matched_path_or_any_parents(folder.join(MAIN), false).is_ignore()).collect();
+        Self(inside.into_iter().filter_map(read).chain(above).collect(), folder)
+    }
+
+    pub fn has(&self, path: &str) -> bool {
+        let full = self.1.join(path);
+        let verdicts = self
+            .0
+            .iter()
+            .filter(|rules| full.starts_with(rules.path()))
+            .map(|rules| rules.matched_path_or_any_parents(&full, false));
+        verdicts.into_iter().find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
+    }
+}
+
+/// A skill's files, ready to be written beside a manifest.
+pub(super) struct Belongings {
+    pub files: Vec<(String, NewFile)>,
+    pub flat: bool,
+    pub left_out: Vec<String>,
+}
+
+impl Belongings {
+    /// Reads the skill at `path`, on or off. It must be one that dsh loads, or can be made to.
+    pub fn read(sources: &Sources, path: &Path, name: &str) -> Result<Self> {
+        let Goods { source, tree, .. } = Goods::only(sources.lenient(path))?;
+        let ignored = Ignored::new(path, tree.files.iter().map(|file| file.path.as_str()));
+        Self::sift(&source, &tree, name, |path| ignored.has(path))
+    }
+
+    pub fn sift(source: &Arc<Source>, tree: &Tree, name: &str, is_ignored: impl Fn(&str) -> bool) -> Result<Self> {
+        let all = tree.files.iter().map(|file| (file.path.clone(), source.file(file)));
+        let (left_out, files): (Vec<_>, Vec<_>) =
+            all.partition(|(path, file)| path != MAIN && (is_secret(path, &file.content) || is_ignored(path)));
+        let (mended, _) = repair::mend_as(&main_bytes(&files)?, name).map_err(unloadable)?;
+        crate::host::frontmatter::judge(mended.text.as_bytes()).map_err(unloadable)?;
+        if holds_private_key(&mended.text) {
+            return Err(crate::base::Problem::new(
+                "secret",
+                t!("its SKILL.md holds a private key", "它的 SKILL.md 含有私钥"),
+            )
+            .hint(t!("move the key to a file of its own", "请将私钥移到单独的文件中")));
+        }
+        let left_out =
+            left_out.into_iter().map(|(path, _)| path).chain(tree.left_out.iter().chain(&tree.missing).cloned());
+        Ok(Self { files, flat: tree.flat, left_out: left_out.collect() })
+    }
+
+    /// Has the run write the files to `my-skills/`, and returns the source that they will be.
+    pub fn settle(self, pen: &mut Pen, env: &crate::base::Env, by: &Loaded, name: &str) -> Spec {
+        let ending = if self.flat { ".md" } else { "" };
+        let is_same = |path: &Path| {
+            let matches = |(inner, file): &(String, NewFile)| {
+                crate::base::Digest::of_file(&if self.flat { path.into() } else { path.join(inner) })
+                    .is_ok_and(|digest| digest == file.digest)
+            };
+            self.files.iter().all(matches)
+        };
+        let path = free_path(pen, &by.manifest.folder().join("my-skills"), name, ending, is_same);
+        if !self.left_out.is_empty() {
+            pen.note(t!(
+                "{name}: not copied to my-skills: {list}",
+                "{name}：未复制到 my-skills：{list}",
+                list = self.left_out.join(", ")
+            ));
+        }
+        if !paths::occupied(&path) {
+            let item = match &self.files[..] {
+                [(_, only)] if self.flat => Item::File(only.clone()),
+                _ => Item::Folder(self.files.clone()),
+            };
+            pen.extra.ops.push(Op::put(path.clone(), item));
+            pen.extra.stand_ins.push((path.clone(), stand_in(&path, self.files, self.flat)));
+        }
+        Spec::of_path(&path).written_from(by.manifest.folder(), env)
+    }
+}
+
+/// The skill at `path` as it will be once the run has written it.
+pub(super) fn stand_in(path: &Path, mut files: Vec<(String, NewFile)>, flat: bool) -> Arc<Source> {
+    files.iter_mut().filter(|_| flat).for_each(|(inner, _)| inner.clear());
+    Source::of_files(path, files)
+}
+
+/// `<folder>/<stem><ending>`, numbered if something else is there or is about to be.
+pub(super) fn free_path(
+    pen: &Pen,
+    folder: &Path,
+    stem: &str,
+    ending: &str,
+    is_same: impl Fn(&Path) -> bool,
+) -> PathBuf {
+    let mut number = 1;
+    loop {
+        let path =
+            folder.join(if number == 1 { format!("{stem}{ending}") } else { format!("{stem}-{number}{ending}") });
+        if (!paths::occupied(&path) || is_same(&path)) && !pen.extra.ops.iter().any(|op| op.path == path) {
+            return path;
+        }
+        number += 1;
+    }
+}

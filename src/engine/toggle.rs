@@ -1,0 +1,325 @@
+//! `enable`, `disable` and `remove`: the smallest edit that reaches the state.
+
+use super::draft::{Draft, Pen};
+use super::reconcile::command;
+use super::survey::{Spot, Survey, read_only};
+use super::{Engine, Options, Report, Target};
+use crate::applied::Via;
+use crate::base::pattern::{Patterns, is_pattern};
+use crate::base::{Problem, Result, t};
+use crate::host::scan::Entry;
+use crate::host::{Scope, name};
+use crate::manifest::{Rule, State};
+
+/// Where a skill that a collection supplies is declared.
+#[derive(Clone)]
+pub(super) struct Membership {
+    pub root: std::path::PathBuf,
+    pub name: String,
+    pub manifest: std::path::PathBuf,
+    pub section: Vec<String>,
+    pub index: usize,
+    /// The skill alone, as a source.
+    pub spec: crate::source::Spec,
+    pub revision: Option<String>,
+    pub own_name: String,
+    pub state: Option<State>,
+}
+
+impl Engine {
+    /// Turns skills on. Names may be patterns.
+    pub fn enable(&self, names: &[String], target: &Target, options: &Options) -> Result<Report> {
+        self.switch_each(&[(*target, names.to_vec())], true, options)
+    }
+
+    /// Turns skills off. Names may be patterns.
+    pub fn disable(&self, names: &[String], target: &Target, options: &Options) -> Result<Report> {
+        self.switch_each(&[(*target, names.to_vec())], false, options)
+    }
+
+    /// Switches skills that need different targets, in one run.
+    pub(crate) fn switch_each(&self, groups: &[(Target, Vec<String>)], on: bool, options: &Options) -> Result<Report> {
+        let names: Vec<_> = groups.iter().flat_map(|(_, names)| names.clone()).collect();
+        self.run(&command(if on { "enable" } else { "disable" }, &names), options, |draft| {
+            groups.iter().try_for_each(|(target, names)| self.switch(draft, names, target, on))
+        })
+    }
+
+    /// Removes skills to history, with their declarations. No source is deleted.
+    pub fn remove(&self, names: &[String], target: &Target, options: &Options) -> Result<Report> {
+        self.run(&command("remove", names), options, |draft| {
+            let members = self.memberships(draft)?;
+            draft.open(self, target)?;
+            draft.edit(self, |survey, pen| {
+                let places =
+                    survey.targeted(target)?.map_or_else(|| survey.places.current.clone(), |place| vec![place]);
+                for name in survey.select(&places, names)? {
+                    let holder = places
+                        .iter()
+                        .find(|&&place| survey.holds(place, &name))
+                        .or_else(|| places.iter().find(|&&place| survey.knows(place, &name)));
+                    holder.map(|&place| withdraw(survey, pen, &members, place, &name, target)).transpose()?;
+                }
+                Ok(())
+            })
+        })
+    }
+
+    /// The skills that collections supply.
+    pub(super) fn memberships(&self, draft: &Draft) -> Result<Vec<Membership>> {
+        if draft
+            .view
+            .manifests
+            .iter()
+            .flat_map(|loaded| &loaded.manifest.sections)
+            .all(|section| section.collections.is_empty())
+        {
+            return Ok(Vec::new());
+        }
+        let places = crate::resolve::Places::new(&self.env, &draft.view, &draft.applied, &draft.layers);
+        let nothing = crate::resolve::supply::Policy { only: Some(Default::default()), ..Default::default() };
+        let supplies = crate::resolve::supply::Supplies::gather(&places, &draft.sources, &nothing);
+        let mut members = Vec::new();
+        for expanded in &supplies.collections {
+            let index = expanded
+                .section
+                .collections
+                .iter()
+                .position(|other| std::ptr::eq(other, expanded.collection))
+                .unwrap_or_default();
+            for (name, found) in expanded.result.iter().flat_map(|expansion| &expansion.members) {
+                let mut spec = expanded.collection.source.clone();
+                spec.subdir.clone_from(&found.path);
+                members.push(Membership {
+                    root: places.all[expanded.place].root.clone(),
+                    name: name.clone(),
+                    manifest: expanded.by.path().to_owned(),
+                    section: expanded.section.keys.clone(),
+                    index,
+                    spec,
+                    revision: expanded
+                        .by
+                        .lock
+                        .skill(&expanded.section.id(), name, &expanded.collection.source)
+                        .map(|pin| pin.revision().to_owned()),
+                    own_name: found.name.clone().unwrap_or_default(),
+                    state: expanded.collection.state,
+                });
+            }
+        }
+        Ok(members)
+    }
+
+    fn switch(&self, draft: &mut Draft, typed: &[String], target: &Target, on: bool) -> Result<()> {
+        let has_stated_collection = |loaded: &crate::manifest::view::Loaded| {
+            loaded.manifest.sections.iter().flat_map(|section| &section.collections).any(|all| all.state.is_some())
+        };
+        let members =
+            if draft.view.manifests.iter().any(has_stated_collection) { self.memberships(draft)? } else { Vec::new() };
+        draft.open(self, target)?;
+        let settle = |survey: &Survey, pen: &mut Pen, chosen: &[(usize, String)]| {
+            chosen.iter().try_for_each(|(place, name)| set_state(survey, pen, &members, *place, name, target, on))
+        };
+        if !typed.iter().any(|typed| is_pattern(typed)) {
+            return draft.edit(self, |survey, pen| settle(survey, pen, &choose(survey, typed, target, on)?));
+        }
+        // A pattern is written, or dropped, as a pattern. Single lines then deal with what overrides it.
+        let chosen = draft.edit(self, |survey, pen| {
+            let chosen = choose(survey, typed, target, on)?;
+            for pattern in typed.iter().filter(|typed| is_pattern(typed)) {
+                let matcher = Patterns::new([pattern])?;
+                for (place, name) in chosen.iter().filter(|(_, name)| matcher.is_match(name)) {
+                    let spot = survey.spot(*place, name, target)?;
+                    if !on
+                        || spot.section.is_some_and(|section| {
+                            section
+                                .entries
+                                .iter()
+                                .any(|entry| entry.key == *pattern && entry.state == Some(State::Disabled))
+                        })
+                    {
+                        pen.editor(spot.loaded)?.set_state(&spot.keys, pattern, (!on).then_some(State::Disabled));
+                    }
+                }
+            }
+            Ok(chosen
+                .into_iter()
+                .map(|(place, name)| (survey.places.all[place].root.clone(), name))
+                .collect::<Vec<_>>())
+        })?;
+        draft.edit(self, |survey, pen| {
+            settle(
+                survey,
+                pen,
+                &chosen
+                    .into_iter()
+                    .filter_map(|(root, name)| Some((survey.places.find(&root)?, name)))
+                    .collect::<Vec<_>>(),
+            )
+        })
+    }
+}
+
+/// The skills that are meant, each with the place in which to switch it.
+fn choose(survey: &Survey, typed: &[String], target: &Target, on: bool) -> Result<Vec<(usize, String)>> {
+    let chain = &survey.places.current;
+    let (targeted, global) = (survey.targeted(target)?, survey.place(Scope::Global)?);
+    let place_of = |name: &str| {
+        let is_declared = |place: usize| {
+            survey.places.all[place].rules.state(name, None).is_some() || survey.record(place, name).is_some()
+        };
+        let is_offered = |place: usize| survey.copies(place, name).any(|entry| entry.on);
+        let deciding = match on {
+            true => chain.iter().find(|&&place| survey.knows(place, name)),
+            false => chain
+                .iter()
+                .find(|&&place| is_offered(place))
+                .or_else(|| chain.iter().find(|&&place| survey.knows(place, name))),
+        };
+        // A skill that other agents or the team share is turned off for dsh alone, by a mask above it.
+        match deciding.map(|&place| (place, survey.scope(place))) {
+            Some((place, Scope::Agents)) if !is_declared(place) && (!on || is_offered(place)) => Ok(global),
+            Some((place, Scope::WorkspaceAgents)) if !is_declared(place) && !on => survey.place(Scope::Workspace),
+            Some((_, Scope::Bundled)) | None => Ok(global),
+            Some((place, _)) => Ok(place),
+        }
+    };
+    survey
+        .select(chain, typed)?
+        .into_iter()
+        .map(|name| Ok((targeted.map_or_else(|| place_of(&name), Ok)?, name)))
+        .collect()
+}
+
+fn overridden(name: &str, rule: &Rule) -> Problem {
+    let (position, state) = (rule.position(), rule.state.key());
+    let hint = match rule.section.layer.map(|layer| &rule.by.manifest.layers[layer].name) {
+        Some(layer) => t!(
+            "change that line, or run `dsh-skills layer off {layer}`",
+            "请修改该行，或运行 `dsh-skills layer off {layer}`"
+        ),
+        None => t!("change that line", "请修改该行"),
+    };
+    Problem::new(
+        "overridden",
+        t!(
+            "{position} sets it to `{state}`, which would override this edit",
+            "{position} 将它设为 `{state}`，会覆盖这次修改"
+        ),
+    )
+    .blocking(name)
+    .hint(hint)
+}
+
+/// Whether a rule ranks above everything in the spot's table.
+fn outranks(survey: &Survey, place: usize, rule: &Rule, spot: &Spot) -> bool {
+    let rank = |section| survey.places.all[place].rules.0.iter().position(|(_, other)| std::ptr::eq(*other, section));
+    let order = |loaded| survey.view.manifests.iter().position(|other| std::ptr::eq(other, loaded));
+    match spot.section {
+        Some(section) => rank(rule.section) < rank(section),
+        None => order(rule.by) >= order(spot.loaded),
+    }
+}
+
+pub(super) fn set_state(
+    survey: &Survey,
+    pen: &mut Pen,
+    members: &[Membership],
+    place: usize,
+    name: &str,
+    target: &Target,
+    on: bool,
+) -> Result<()> {
+    name::check(name)?;
+    let (rules, spot) = (&survey.places.all[place].rules, survey.spot(place, name, target)?);
+    let wanted = if on { State::Enabled } else { State::Disabled };
+    pen.touch(spot.loaded);
+    pen.extra.names.push(name.into());
+    let member = members.iter().find(|member| member.name == name && member.root == survey.places.all[place].root);
+    let from_collection = member.and_then(|member| {
+        let &(by, section) =
+            rules.0.iter().find(|(by, section)| by.path() == member.manifest && section.keys == member.section)?;
+        Some(Rule { state: member.state?, exact: false, by, section, offset: section.collections[member.index].offset })
+    });
+    let current = rules.state(name, from_collection);
+    match current {
+        Some(rule) if rule.state == wanted => return Ok(()),
+        Some(rule) if outranks(survey, place, &rule, &spot) => return Err(overridden(name, &rule)),
+        _ => {}
+    }
+    let record = survey.record(place, name);
+    let has_source = rules.entries(name).any(|(.., entry)| entry.source.is_some())
+        || record.and_then(|record| record.install.as_ref()).is_some_and(|install| install.via == Via::Collection);
+    let hold = record.and_then(|record| record.hold.as_ref());
+    let would_be_on = || {
+        let is_masked = survey.scans[place].named(name).any(Entry::is_mask) && !hold.is_some_and(|hold| hold.masked);
+        let is_on_here = survey
+            .copies(place, name)
+            .any(|entry| entry.on || hold.is_some_and(|hold| hold.renamed.contains(&entry.file_name)));
+        let lower = survey.places.all[place]
+            .below
+            .iter()
+            .find_map(|&at| crate::host::catalog::winner(&survey.env.locale, &survey.scans[at], name));
+        !is_masked && (is_on_here || lower.is_some_and(|entry| !entry.is_mask()))
+    };
+    let is_inherited =
+        record.and_then(|record| record.install.as_ref()).is_some_and(|install| install.via == Via::Inherited);
+    let is_enough_to_drop = match rules.state_without(name, from_collection, spot.section) {
+        Some(rule) => rule.state == wanted,
+        None if on => has_source || would_be_on(),
+        // Without the line that made a copy here, the skill is off as it is below.
+        None => is_inherited,
+    };
+    if !is_enough_to_drop
+        || spot.section.and_then(|section| section.entry(name)).is_some_and(|entry| entry.state.is_some())
+    {
+        pen.editor(spot.loaded)?.set_state(&spot.keys, name, (!is_enough_to_drop).then_some(wanted));
+    }
+    Ok(())
+}
+
+/// Takes a skill out of a place, with every line that would bring it back.
+pub(super) fn withdraw(
+    survey: &Survey,
+    pen: &mut Pen,
+    members: &[Membership],
+    place: usize,
+    name: &str,
+    target: &Target,
+) -> Result<()> {
+    let (here, own) = (&survey.places.all[place], survey.own_manifest(target)?);
+    if here.info.scope == Scope::Bundled {
+        return Err(read_only(Scope::Bundled).blocking(name));
+    }
+    pen.touch(own);
+    pen.extra.names.push(name.into());
+    pen.extra.evicted.push((here.root.clone(), name.into()));
+    // With --scope and without --shared, the team's manifest stays as it is, and the user's overrules it.
+    let may_edit = |path: &std::path::Path| target.scope.is_none() || path == own.path();
+    let mut is_still_declared = false;
+    for (by, section, entry) in here.rules.entries(name) {
+        if may_edit(by.path()) {
+            pen.editor(by)?.remove(&section.keys, name);
+        } else {
+            is_still_declared |= entry.state != Some(State::Absent);
+        }
+    }
+    let memberships: Vec<_> = members.iter().filter(|member| member.name == name && member.root == here.root).collect();
+    for member in &memberships {
+        match survey.view.manifests.iter().find(|loaded| loaded.path() == member.manifest && may_edit(loaded.path())) {
+            Some(by) => pen.editor(by)?.exclude(&member.section, member.index, &member.own_name),
+            None => is_still_declared = true,
+        }
+    }
+    // A collection that can't be read just now would still bring it back.
+    is_still_declared |= memberships.is_empty()
+        && survey
+            .record(place, name)
+            .and_then(|record| record.install.as_ref())
+            .is_some_and(|install| install.via == Via::Collection);
+    if is_still_declared {
+        let spot = survey.spot_in(own, place, name)?;
+        pen.editor(own)?.set_state(&spot.keys, name, Some(State::Absent));
+    }
+    Ok(())
+}

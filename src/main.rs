@@ -1,0 +1,5 @@
+//! The `dsh-skills` program.
+
+fn main() -> std::process::ExitCode {
+    dsh_skills::cli::main()
+}

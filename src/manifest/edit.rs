@@ -1,0 +1,183 @@
+//! The smallest edits to a manifest's text. Comments, order and spacing stay as the user left them.
+
+use toml_edit::{Array, ArrayOfTables, DocumentMut, InlineTable, Item, Table, TableLike, Value};
+
+use super::State;
+use crate::base::{Problem, Result, Text};
+use crate::source::Spec;
+
+pub(crate) struct Editor {
+    document: DocumentMut,
+}
+
+/// A source as the keys of an entry. Credentials stay out.
+pub(crate) fn source_fields(spec: &Spec) -> InlineTable {
+    let mut fields = InlineTable::new();
+    let optional = [
+        ("ref", spec.reference.clone()),
+        ("subdir", Some(spec.subdir.clone()).filter(|subdir| !subdir.is_empty())),
+        ("sha256", spec.sha256.map(|digest| digest.to_string())),
+    ];
+    fields.insert(spec.kind.key(), spec.public().into());
+    fields.extend(optional.into_iter().filter_map(|(key, value)| Some((key, value?))));
+    fields
+}
+
+/// Sets a value, and keeps the spacing and the comment around the old one.
+fn assign(table: &mut dyn TableLike, key: &str, mut value: Value) {
+    match table.get_mut(key) {
+        Some(Item::Value(old)) => {
+            *value.decor_mut() = old.decor().clone();
+            *old = value;
+        }
+        _ => {
+            // In `{ a = 1 }` the space before the brace belongs to the last value, and must move on with it.
+            if let Some(last) = table.iter_mut().last().and_then(|(_, item)| item.as_value_mut())
+                && last.decor().suffix().and_then(|suffix| suffix.as_str()) == Some(" ")
+            {
+                last.decor_mut().set_suffix("");
+            }
+            table.insert(key, Item::Value(value));
+        }
+    }
+}
+
+/// Removes a key from an entry, and hands the space before the closing brace to the key before it.
+fn unassign(table: &mut dyn TableLike, key: &str) {
+    let removed = table.remove(key).and_then(|item| item.into_value().ok());
+    if removed.is_some_and(|value| value.decor().suffix().and_then(|suffix| suffix.as_str()) == Some(" "))
+        && let Some(last) = table.iter_mut().last().and_then(|(_, item)| item.as_value_mut())
+    {
+        last.decor_mut().set_suffix(" ");
+    }
+}
+
+impl Editor {
+    pub fn new(text: &str) -> Result<Self> {
+        let document =
+            text.parse().map_err(|error: toml_edit::TomlError| Problem::new("manifest", Text::raw(error.message())))?;
+        Ok(Self { document })
+    }
+
+    pub fn text(&self) -> String {
+        self.document.to_string()
+    }
+
+    /// The item at `keys`, with tables made on the way. The manifest was parsed, so each is a table.
+    fn item<'a>(&mut self, keys: impl IntoIterator<Item = &'a str>) -> &mut Item {
+        keys.into_iter().fold(self.document.as_item_mut(), |parent, key| {
+            let fresh = if parent.is_inline_table() {
+                Item::Value(InlineTable::new().into())
+            } else {
+                let mut table = Table::new();
+                table.set_implicit(true);
+                Item::Table(table)
+            };
+            parent[key].or_insert(fresh)
+        })
+    }
+
+    fn with_skills(&mut self, section: &[String], edit: impl FnOnce(&mut dyn TableLike)) {
+        self.item(section.iter().map(String::as_str).chain(["skills"])).as_table_like_mut().map(edit);
+    }
+
+    /// Writes a state for a name or pattern, or drops it.
+    pub fn set_state(&mut self, section: &[String], name: &str, state: Option<State>) {
+        let mut is_spent = false;
+        self.with_skills(section, |skills| match (skills.get_mut(name).and_then(Item::as_table_like_mut), state) {
+            (Some(entry), Some(state)) => assign(entry, "state", state.key().into()),
+            (Some(entry), None) => {
+                unassign(entry, "state");
+                is_spent = entry.is_empty();
+            }
+            (None, Some(state)) => assign(skills, name, state.key().into()),
+            (None, None) => is_spent = true,
+        });
+        if is_spent {
+            self.remove(section, name);
+        }
+    }
+
+    /// Sets keys of an entry, and keeps the others. A new source replaces the old one whole.
+    pub fn set_fields(&mut self, section: &[String], name: &str, mut fields: InlineTable) {
+        self.with_skills(section, |skills| {
+            if let Some(entry) = skills.get_mut(name).and_then(Item::as_table_like_mut) {
+                let source = ["path", "url", "git", "ref", "subdir", "sha256"];
+                if source.iter().any(|key| fields.contains_key(key)) {
+                    source.iter().filter(|key| !fields.contains_key(key)).for_each(|key| unassign(entry, key));
+                }
+                return fields.into_iter().for_each(|(key, value)| assign(entry, &key, value));
+            }
+            if let Some(state) = skills.get(name).and_then(Item::as_str).filter(|state| *state != "enabled") {
+                fields.get_or_insert("state", state);
+            }
+            fields.fmt();
+            assign(skills, name, fields.into());
+        });
+    }
+
+    /// The keys of an entry that is a table.
+    pub fn fields(&mut self, section: &[String], name: &str) -> InlineTable {
+        let mut fields = None;
+        self.with_skills(section, |skills| fields = skills.get(name).cloned());
+        fields.and_then(|entry| entry.into_value().ok()?.as_inline_table().cloned()).unwrap_or_default()
+    }
+
+    /// Deletes an entry's line. Comments above it stay where they are.
+    pub fn remove(&mut self, section: &[String], name: &str) {
+        let item = self.item(section.iter().map(String::as_str).chain(["skills"]));
+        let Some(skills) = item.as_table_like_mut() else { return };
+        let text = |raw: Option<&toml_edit::RawString>| raw.and_then(|raw| raw.as_str()).unwrap_or_default().to_owned();
+        let above = match skills.get(name) {
+            Some(Item::Table(table)) => text(table.decor().prefix()),
+            _ => skills.key(name).map(|key| text(key.leaf_decor().prefix())).unwrap_or_default(),
+        };
+        let lines: Vec<_> = skills
+            .iter()
+            .filter(|(key, item)| item.is_value() || *key == name)
+            .map(|(key, _)| key.to_owned())
+            .collect();
+        let Some(index) = lines.iter().position(|key| key == name) else { return };
+        skills.remove(name);
+        let above = above.trim_end_matches([' ', '\t']);
+        if !above.contains('#') {
+            return;
+        }
+        if let Some(mut next) = lines.get(index + 1).and_then(|key| skills.key_mut(key)) {
+            let prefix = above.to_owned() + &text(next.leaf_decor().prefix());
+            return next.leaf_decor_mut().set_prefix(prefix);
+        }
+        let previous = index.checked_sub(1).map(|index| lines[index].as_str());
+        let decor = match previous {
+            Some(key) => item[key].as_value_mut().map(Value::decor_mut),
+            None => item.as_table_mut().map(Table::decor_mut),
+        };
+        decor.into_iter().for_each(|decor| decor.set_suffix(format!("{}\n{}", text(decor.suffix()), above.trim_end())));
+    }
+
+    pub fn add_collection(&mut self, section: &[String], fields: InlineTable) {
+        let section = self.item(section.iter().map(String::as_str));
+        let fresh =
+            if section.is_inline_table() { Item::Value(Array::new().into()) } else { ArrayOfTables::new().into() };
+        let collections = section["collections"].or_insert(fresh);
+        if collections.is_table_like() {
+            *collections = Item::Value(std::mem::take(collections).into_value().into_iter().collect::<Array>().into());
+        }
+        match collections {
+            Item::ArrayOfTables(tables) => tables.push(fields.into_table()),
+            other => other.as_array_mut().into_iter().for_each(|array| array.push(fields.clone())),
+        }
+    }
+
+    /// Adds a name to the `exclude` of the section's collection at `index`.
+    pub fn exclude(&mut self, section: &[String], index: usize, name: &str) {
+        let collections = self.item(section.iter().map(String::as_str).chain(["collections"]));
+        let collection = if collections.is_table_like() { Some(collections) } else { collections.get_mut(index) };
+        let Some(collection) = collection.and_then(Item::as_table_like_mut) else { return };
+        if let Some(list) = collection.get_mut("exclude").and_then(Item::as_array_mut) {
+            return list.push(name);
+        }
+        let single = collection.get("exclude").and_then(Item::as_str).map(String::from);
+        assign(collection, "exclude", single.into_iter().chain([name.to_owned()]).collect::<Array>().into());
+    }
+}

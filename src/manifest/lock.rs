@@ -1,0 +1,144 @@
+//! `skills.lock`: what each remote source resolved to.
+//!
+//! Invariant: the bytes depend on the pins alone. No clock, machine path, mirror or credential.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::fields;
+use crate::base::document::Document;
+use crate::base::{Digest, Problem, Result, Text, frame, t};
+use crate::source::{Kind, Spec};
+
+const VERSION: i64 = 1;
+const HEADER: &str = "# Written by dsh-skills. Commit it beside skills.toml.\n";
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Pin {
+    git: Option<String>,
+    url: Option<String>,
+    #[serde(rename = "ref")]
+    reference: Option<String>,
+    subdir: Option<String>,
+    commit: Option<String>,
+    sha256: Option<String>,
+    /// Of the skill's files. A collection has none.
+    digest: Option<String>,
+}
+
+impl Pin {
+    pub fn new(spec: &Spec, revision: &str, digest: Option<Digest>) -> Self {
+        let only = |kind, value: &str| (spec.kind == kind).then(|| value.to_owned());
+        Self {
+            git: only(Kind::Git, &spec.public()),
+            url: only(Kind::Url, &spec.public()),
+            reference: spec.reference.clone(),
+            subdir: Some(spec.subdir.clone()).filter(|subdir| !subdir.is_empty()),
+            commit: only(Kind::Git, revision),
+            sha256: only(Kind::Url, revision),
+            digest: digest.map(|digest| format!("sha256:{digest}")),
+        }
+    }
+
+    /// The commit, or the archive's digest.
+    pub fn revision(&self) -> &str {
+        self.commit.as_deref().or(self.sha256.as_deref()).unwrap_or_default()
+    }
+
+    pub fn digest(&self) -> Option<Digest> {
+        Digest::parse(self.digest.as_deref()?)
+    }
+
+    /// Whether the pin was made for this source as it is now written.
+    pub fn is_for(&self, spec: &Spec) -> bool {
+        let revision = spec.sha256.map_or_else(|| self.revision().to_owned(), |sha256| sha256.to_string());
+        *self == Self { digest: self.digest.clone(), ..Self::new(spec, &revision, None) }
+    }
+}
+
+/// Pins by section, then by skill name or collection key.
+pub(crate) type Pins = BTreeMap<String, BTreeMap<String, Pin>>;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Lock {
+    version: i64,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub collections: Pins,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub skills: Pins,
+}
+
+impl Default for Lock {
+    fn default() -> Self {
+        Self { version: VERSION, collections: Pins::new(), skills: Pins::new() }
+    }
+}
+
+impl Lock {
+    pub fn path(folder: &Path) -> PathBuf {
+        folder.join("skills.lock")
+    }
+
+    pub fn parse(document: &Document) -> Result<Self> {
+        let restore = || {
+            t!(
+                "restore it from version control, or delete it to pin everything afresh",
+                "请从版本库恢复，或删除它以重新锁定全部来源"
+            )
+        };
+        let lock: Result<Self, _> = toml::from_str(&document.text);
+        if !lock.as_ref().is_ok_and(|lock| lock.version == VERSION) {
+            let version =
+                document.text.parse::<toml::Table>().ok().and_then(|table| table.get("version")?.as_integer());
+            if let Some(version) = version.filter(|&version| version != VERSION) {
+                return Err(frame::too_new(&document.path, version));
+            }
+        }
+        let lock = lock.map_err(|error| {
+            let problem = fields::syntax(document, "lock", &error);
+            Problem { hint: problem.hint.clone().or_else(|| Some(restore())), ..problem }
+        })?;
+        for (is_skill, pins) in [(false, &lock.collections), (true, &lock.skills)] {
+            let sound = |pin: &Pin| crate::source::is_object_id(pin.revision()) && pin.digest().is_some() == is_skill;
+            if let Some((name, _)) = pins.values().flatten().find(|(_, pin)| !sound(pin)) {
+                let message =
+                    t!("the pin of `{name}` lacks a valid commit or digest", "`{name}` 的锁定项缺少有效的提交号或摘要");
+                return Err(Problem::new("lock", message).within(document.path.display()).hint(restore()));
+            }
+        }
+        Ok(lock)
+    }
+
+    pub fn text(&self) -> Result<String> {
+        let text = toml::to_string(self).map_err(|error| Problem::new("lock", Text::raw(error)))?;
+        Ok([HEADER, &text].concat())
+    }
+
+    /// Takes back every pin of `older` that this lock lacks, and says whether there was any.
+    pub fn fill_from(&mut self, older: &Lock) -> bool {
+        let mut lacked = false;
+        for (own, old) in [(&mut self.skills, &older.skills), (&mut self.collections, &older.collections)] {
+            for (section, name, pin) in
+                old.iter().flat_map(|(section, pins)| pins.iter().map(move |(name, pin)| (section, name, pin)))
+            {
+                own.entry(section.clone()).or_default().entry(name.clone()).or_insert_with(|| {
+                    lacked = true;
+                    pin.clone()
+                });
+            }
+        }
+        lacked
+    }
+
+    pub fn skill(&self, section: &str, name: &str, spec: &Spec) -> Option<&Pin> {
+        self.skills.get(section)?.get(name).filter(|pin| pin.is_for(spec))
+    }
+
+    pub fn collection(&self, section: &str, spec: &Spec) -> Option<&Pin> {
+        self.collections.get(section)?.get(&spec.id()).filter(|pin| pin.is_for(spec))
+    }
+}

@@ -1,0 +1,285 @@
+//! From the text of `skills.toml` to a [`Manifest`]. Nothing unknown is ignored.
+
+use std::path::{Path, PathBuf};
+
+use super::fields::{self, Field, Record, backslash_hint};
+use super::when::When;
+use super::{Collection, Entry, Layer, Manifest, Section, State};
+use crate::base::document::Document;
+use crate::base::pattern::{Patterns, is_pattern};
+use crate::base::text::did_you_mean;
+use crate::base::{Digest, Env, Problem, Result, paths, t};
+use crate::host::{Scope, name};
+use crate::source::{Kind, Spec};
+
+const TOP: [&str; 7] = ["version", "global", "agents", "workspace", "workspace-agents", "workspaces", "layers"];
+const LAYER: [&str; 6] = ["when", "global", "agents", "workspace", "workspace-agents", "workspaces"];
+const SECTION: [&str; 4] = ["prune", "copy-to", "skills", "collections"];
+const PROJECT: [&str; 5] = ["prune", "copy-to", "skills", "collections", "agents"];
+const ENTRY: [&str; 9] = ["path", "url", "git", "ref", "subdir", "sha256", "state", "frontmatter", "patch"];
+const COLLECTION: [&str; 10] =
+    ["path", "url", "git", "ref", "subdir", "sha256", "state", "include", "exclude", "prefix"];
+
+impl Manifest {
+    pub fn parse(env: &Env, document: Document) -> Result<Self> {
+        let mut parser = Parser { env, folder: document.path.parent().unwrap_or(&document.path), sections: Vec::new() };
+        let value = fields::parse(&document, "manifest")?;
+        let root = Field::root(&document, &value);
+        let fields = root.table()?;
+        if fields.is_empty() {
+            return Err(Problem::new(
+                "manifest",
+                t!("the manifest is blank, so nothing was changed", "清单为空，未做任何更改"),
+            )
+            .within(document.path.display())
+            .hint(t!(
+                "to declare nothing on purpose, write `version = 1` in it",
+                "如确实不想声明任何内容，请写入 `version = 1`"
+            )));
+        }
+        if let Some(version) = fields.iter().find(|field| field.key == "version")
+            && version.json()? != 1
+        {
+            return Err(version
+                .bad_value(t!("this release reads only `version = 1`", "当前版本只能读取 `version = 1`"))
+                .hint(t!("upgrade dsh-skills", "请升级 dsh-skills")));
+        }
+        let top = root.record(&TOP)?;
+        parser.scopes(&top, &[], None)?;
+        let mut layers = Vec::new();
+        for field in top.read("layers", Field::table)?.unwrap_or_default() {
+            let record = field.record(&LAYER)?;
+            parser.scopes(&record, &["layers", field.key], Some(layers.len()))?;
+            layers.push(Layer { name: field.key.into(), when: record.read("when", When::parse)? });
+        }
+        let sections = parser.sections;
+        drop(value);
+        Ok(Self { document, sections, layers })
+    }
+}
+
+struct Parser<'a> {
+    env: &'a Env,
+    folder: &'a Path,
+    sections: Vec<Section>,
+}
+
+impl Parser<'_> {
+    fn scopes(&mut self, record: &Record, above: &[&str], layer: Option<usize>) -> Result<()> {
+        for field in record.fields() {
+            if let Some(scope) = Scope::from_key(field.key) {
+                self.section(field, &SECTION, [above, &[field.key]].concat(), layer, scope, None)?;
+            }
+        }
+        for project in record.read("workspaces", Field::table)?.unwrap_or_default() {
+            let keys = [above, &["workspaces", project.key]].concat();
+            let folder = self.path(&project, project.key)?;
+            self.section(&project, &PROJECT, keys.clone(), layer, Scope::Workspace, Some(folder.clone()))?;
+            if let Some(agents) = project.record(&PROJECT)?.get("agents") {
+                self.section(
+                    agents,
+                    &SECTION,
+                    [&keys[..], &["agents"]].concat(),
+                    layer,
+                    Scope::WorkspaceAgents,
+                    Some(folder),
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    fn section(
+        &mut self,
+        field: &Field,
+        known: &[&str],
+        keys: Vec<&str>,
+        layer: Option<usize>,
+        scope: Scope,
+        named_project: Option<PathBuf>,
+    ) -> Result<()> {
+        let record = field.record(known)?;
+        let skills = record.read("skills", Field::table)?.unwrap_or_default();
+        let entries: Vec<_> = skills.iter().map(|field| self.entry(field)).collect::<Result<_>>()?;
+        let (pattern_entries, exact): (Vec<_>, Vec<_>) =
+            (0..entries.len()).partition(|&index| is_pattern(&entries[index].key));
+        let patterns = Patterns::new(pattern_entries.iter().map(|&index| &entries[index].key)).map_err(|problem| {
+            let bad = skills.iter().find(|field| Patterns::new([field.key]).is_err());
+            bad.unwrap_or(field).bad_key(problem.message)
+        })?;
+        let folders = |field: &Field| {
+            field.items().iter().map(|item| Ok(paths::real(&self.path(item, item.string()?)?))).collect()
+        };
+        let collections =
+            record.read("collections", |field| field.items().iter().map(|item| self.collection(item)).collect())?;
+        self.sections.push(Section {
+            keys: keys.into_iter().map(String::from).collect(),
+            offset: field.key_span.start,
+            layer,
+            scope,
+            named_project,
+            prune: record.read("prune", Field::boolean)?,
+            copy_to: record.read("copy-to", folders)?,
+            collections: collections.unwrap_or_default(),
+            exact: exact.into_iter().map(|index| (entries[index].key.clone(), index)).collect(),
+            entries,
+            pattern_entries,
+            patterns,
+        });
+        Ok(())
+    }
+
+    fn entry(&self, field: &Field) -> Result<Entry> {
+        let key = field.key;
+        if !is_pattern(key) {
+            name::check(key).map_err(|problem| field.bad_key(problem.message).hint(problem.hint))?;
+        }
+        let entry = Entry { key: key.into(), offset: field.key_span.start, ..Entry::default() };
+        if field.value.get_ref().as_table().is_none() {
+            return Ok(Entry { state: Some(state(field)?), ..entry });
+        }
+        let record = field.record(&ENTRY)?;
+        if let Some(extra) = record.fields().iter().find(|field| is_pattern(key) && field.key != "state") {
+            return Err(extra.bad_key(t!("a pattern can only have a state", "模式只能指定状态")).hint(t!(
+                "for many skills from one source, use a collection with `include`",
+                "要从一个来源安装多个技能，请使用带 `include` 的 collections"
+            )));
+        }
+        let overrides = |field: &Field| {
+            let pair = |field: &Field| match field.key {
+                "name" => Err(field
+                    .bad_key(t!("the name can't be overridden here", "不能在此覆盖名称"))
+                    .hint(t!("the entry's key is the installed name", "条目的键就是安装后的名称"))),
+                key => Ok((key.to_owned(), field.json()?)),
+            };
+            field.table()?.iter().map(pair).collect()
+        };
+        Ok(Entry {
+            source: self.source(&record)?,
+            state: record.read("state", state)?,
+            frontmatter: record.read("frontmatter", overrides)?.unwrap_or_default(),
+            patch: record.read("patch", |field| self.path(field, field.string()?))?,
+            ..entry
+        })
+    }
+
+    fn collection(&self, field: &Field) -> Result<Collection> {
+        let record = field.record(&COLLECTION)?;
+        let patterns = |key, keep: fn(&&str) -> bool| {
+            record.read(key, |field| {
+                Patterns::new(field.strings()?.into_iter().filter(keep)).map_err(|problem| field.blame(problem))
+            })
+        };
+        let prefix = |field: &Field| match field.string()? {
+            prefix if name::is_valid(&format!("{prefix}x")) => Ok(prefix.to_owned()),
+            _ => Err(field.bad_value(t!(
+                "a prefix is lower-case letters, digits and single hyphens",
+                "前缀只能包含小写字母、数字和单个连字符"
+            ))),
+        };
+        let missing =
+            || field.bad_value(t!("a collection needs `path`, `url` or `git`", "集合需要 `path`、`url` 或 `git`"));
+        Ok(Collection {
+            offset: field.value.span().start,
+            source: self.source(&record)?.ok_or_else(missing)?,
+            include: patterns("include", |_| true)?,
+            include_paths: patterns("include", |pattern| pattern.contains('/'))?.unwrap_or_default(),
+            include_names: record
+                .read("include", Field::strings)?
+                .into_iter()
+                .flatten()
+                .filter(|name| !is_pattern(name))
+                .map(String::from)
+                .collect(),
+            exclude: patterns("exclude", |_| true)?.unwrap_or_default(),
+            prefix: record.read("prefix", prefix)?.unwrap_or_default(),
+            state: record.read("state", state)?,
+        })
+    }
+
+    fn source(&self, record: &Record) -> Result<Option<Spec>> {
+        let mut given = Kind::ALL.into_iter().filter_map(|kind| Some((kind, record.get(kind.key())?)));
+        let first = given.next();
+        if let Some((_, second)) = given.next() {
+            return Err(
+                second.bad_key(t!("give only one of `path`, `url` and `git`", "`path`、`url` 和 `git` 只能给出一个"))
+            );
+        }
+        let kind = first.map(|(kind, _)| kind);
+        let needs = [
+            ("ref", kind == Some(Kind::Git), "`git`"),
+            ("sha256", kind == Some(Kind::Url), "`url`"),
+            ("subdir", kind.is_some(), "`path` / `url` / `git`"),
+        ];
+        for (key, _, needed) in needs.into_iter().filter(|(_, allowed, _)| !allowed) {
+            if let Some(field) = record.get(key) {
+                return Err(field.bad_key(t!("`{key}` goes with {needed}", "`{key}` 需要与 {needed} 一起使用")));
+            }
+        }
+        let Some((kind, field)) = first else { return Ok(None) };
+        let mut spec = Spec::new(kind, plain(field, field.string()?)?, &self.env.home, self.folder)
+            .map_err(|problem| field.blame(problem))?;
+        record.read("ref", |field| spec.set_ref(field.string()?).map_err(|problem| field.blame(problem)))?;
+        record.read("subdir", |field| {
+            spec.set_subdir(plain(field, field.string()?)?).map_err(|problem| field.blame(problem))
+        })?;
+        spec.sha256 = record.read("sha256", |field| {
+            Digest::parse(field.string()?).ok_or_else(|| {
+                field.bad_value(t!("`sha256` is 64 hexadecimal digits", "`sha256` 应为 64 位十六进制数"))
+            })
+        })?;
+        Ok(Some(spec))
+    }
+
+    fn path(&self, field: &Field, written: &str) -> Result<PathBuf> {
+        Ok(paths::expand(&self.env.home, self.folder, &plain(field, written)?.replace('\\', "/")))
+    }
+}
+
+/// Refuses what `"my-skills\review"` turns into.
+fn plain<'a>(field: &Field, text: &'a str) -> Result<&'a str> {
+    match text.contains(char::is_control) {
+        true => Err(field
+            .bad_value(t!(
+                "a backslash in double quotes made a control character",
+                "双引号中的反斜杠被解析成了控制字符"
+            ))
+            .hint(backslash_hint())),
+        false => Ok(text),
+    }
+}
+
+fn state(field: &Field) -> Result<State> {
+    let written = field.value.get_ref().as_str().unwrap_or_default();
+    State::ALL.into_iter().find(|state| state.key() == written).ok_or_else(|| {
+        let hint = did_you_mean(written, State::ALL.map(State::key)).unwrap_or_else(|| {
+            t!("write \"enabled\", \"disabled\", \"installed\", \"manual\", \"absent\", or a source such as {{ path = \"…\" }}",
+               "请写 \"enabled\"、\"disabled\"、\"installed\"、\"manual\"、\"absent\"，或 {{ path = \"…\" }} 这样的来源")
+        });
+        let shown = crate::base::url::redact_all(field.document.text.get(field.value.span()).unwrap_or_default());
+        field.bad_value(t!("{shown} is not a state", "{shown} 不是有效的状态")).hint(hint)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_schema_has_exactly_the_keys_that_are_parsed() {
+        let schema: serde_json::Value = serde_json::from_str(crate::manifest::SCHEMA).unwrap();
+        let tables: [(&str, &[&str]); 7] = [
+            ("", &TOP),
+            ("/definitions/layer", &LAYER),
+            ("/definitions/when", &crate::manifest::when::KEYS),
+            ("/definitions/scope", &SECTION),
+            ("/definitions/project", &PROJECT),
+            ("/definitions/entry", &ENTRY),
+            ("/definitions/collection", &COLLECTION),
+        ];
+        for (pointer, keys) in tables {
+            let properties = schema.pointer(pointer).unwrap()["properties"].as_object().unwrap();
+            assert_eq!(properties.keys().collect::<Vec<_>>(), keys, "{pointer}");
+        }
+    }
+}

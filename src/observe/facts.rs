@@ -1,0 +1,64 @@
+//! Facts that cost something to learn and that most plans never need, so each is read when first asked.
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use crate::base::stamp::under;
+use crate::base::{HashMap, HashSet, paths};
+use crate::resolve::Inputs;
+use crate::source::git;
+
+pub(crate) struct Facts<'r, 'a> {
+    inputs: &'r Inputs<'r, 'a>,
+    /// Every path in a root that is, or holds, a source or a manifest.
+    sources: OnceLock<HashSet<PathBuf>>,
+    tracked: Vec<OnceLock<HashSet<String>>>,
+}
+
+impl<'r, 'a> Facts<'r, 'a> {
+    pub fn new(inputs: &'r Inputs<'r, 'a>) -> Self {
+        Self { inputs, sources: OnceLock::new(), tracked: inputs.places.all.iter().map(|_| OnceLock::new()).collect() }
+    }
+
+    /// Whether changing an entry of a root would change something that a manifest reads from.
+    pub fn holds_source(&self, entry: &Path) -> bool {
+        self.sources.get_or_init(|| self.find_sources()).contains(entry)
+    }
+
+    fn find_sources(&self) -> HashSet<PathBuf> {
+        let manifests =
+            self.inputs.view.manifests.iter().chain(&self.inputs.view.bystanders).map(|loaded| &loaded.manifest);
+        let mut declared: Vec<_> = manifests.clone().map(|manifest| manifest.path().to_owned()).collect();
+        for section in manifests.flat_map(|manifest| &manifest.sections) {
+            declared.extend(section.sources().filter_map(|spec| Some(under(spec.local.as_ref()?, &spec.subdir))));
+        }
+        let supplies = self.inputs.supplies;
+        for expansion in supplies.collections.iter().filter_map(|expanded| expanded.result.as_ref().ok()) {
+            declared.extend(expansion.members.iter().filter_map(|(_, found)| expansion.source.local(&found.path)));
+        }
+        let picked =
+            supplies.by_place.iter().flat_map(|supplies| supplies.values()).filter(|supply| supply.member.is_none());
+        let picked = picked
+            .filter_map(|supply| supply.goods.as_ref()?.as_ref().ok().filter(|goods| goods.path != supply.spec.subdir));
+        declared.extend(picked.filter_map(|goods| goods.source.local(&goods.path)));
+        let mut parents = HashMap::<&Path, PathBuf>::default();
+        let mut found = HashSet::default();
+        for path in &declared {
+            let real = match path.parent().zip(path.file_name()).filter(|_| !path.is_symlink()) {
+                Some((parent, name)) => parents.entry(parent).or_insert_with(|| paths::real(parent)).join(name),
+                None => paths::real(path),
+            };
+            if self.inputs.places.all.iter().any(|place| real.starts_with(&place.root)) {
+                found.extend(real.ancestors().map(Path::to_owned));
+            }
+        }
+        found
+    }
+
+    /// Whether the project's git repository tracks an entry of a root.
+    pub fn is_tracked(&self, place: usize, file_name: &str) -> bool {
+        self.tracked[place]
+            .get_or_init(|| git::tracked_in(&self.inputs.places.all[place].root).unwrap_or_default())
+            .contains(file_name)
+    }
+}

@@ -1,0 +1,39 @@
+//! Which manifest of this run a record belongs to.
+
+use std::path::PathBuf;
+
+use crate::applied::Owner;
+use crate::manifest::view::{Loaded, Role, View};
+
+pub(crate) struct Owners<'a> {
+    view: &'a View,
+    /// Manifests that are gone from their recorded path, each with the one that it has become.
+    heirs: Vec<(PathBuf, Option<&'a Loaded>)>,
+}
+
+impl<'a> Owners<'a> {
+    pub fn new(view: &'a View) -> Self {
+        Self { view, heirs: Vec::new() }
+    }
+
+    pub fn of(loaded: &Loaded) -> Owner {
+        Owner { path: loaded.path().to_owned(), is_user: loaded.role == Role::User }
+    }
+
+    pub fn find(&self, owner: &Owner) -> Option<&'a Loaded> {
+        let is_same = |loaded: &&Loaded| (owner.is_user && loaded.role == Role::User) || loaded.path() == owner.path;
+        self.view.manifests.iter().find(is_same).or_else(|| self.heirs.iter().find(|(path, _)| *path == owner.path)?.1)
+    }
+
+    /// Whether this run reconciles the owner, and so may revert what was done for it.
+    pub fn is_active(&self, owner: &Owner) -> bool {
+        self.find(owner).is_some_and(|loaded| loaded.active)
+    }
+
+    /// A manifest that declares a skill whose owner has vanished is that owner, moved.
+    pub(super) fn meet(&mut self, owner: &Owner, declarer: &'a Loaded) {
+        if self.find(owner).is_none() && !self.heirs.iter().any(|(path, _)| *path == owner.path) {
+            self.heirs.push((owner.path.clone(), (!owner.path.exists()).then_some(declarer)));
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! A skill's local edits as a unified diff, to be versioned and applied again.
+//!
+//! A hunk needs only one line of context on each side to find its place, so it survives the upstream
+//! changes that a three-way merge would.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use diffy::patch_set::{FileOperation, ParseOptions, PatchSet};
+use diffy::{DiffOptions, Hunk, Line};
+
+use crate::base::content::NewFile;
+use crate::base::document::Document;
+use crate::base::{Digest, Problem, Result, Text, paths, t};
+use crate::source::tree;
+
+/// The code of the problem that a patch no longer fits its source.
+pub(crate) const REJECTED: &str = "patch-conflict";
+
+#[derive(Clone)]
+pub(crate) struct Patch {
+    pub path: PathBuf,
+    /// With LF line endings, whatever the patch file's or the patched files' are.
+    pub text: String,
+}
+
+fn unix(text: &str) -> String {
+    text.replace("\r\n", "\n")
+}
+
+impl Patch {
+    /// The patch at `path`, unless one of `drafts` is about to replace it.
+    pub(super) fn read(path: &Path, drafts: &[Patch]) -> Result<Self> {
+        if let Some(draft) = drafts.iter().find(|draft| draft.path == path) {
+            return Ok(draft.clone());
+        }
+        let missing = || {
+            Problem::new(
+                "source-missing",
+                t!("the patch {path} does not exist", "补丁 {path} 不存在", path = path.display()),
+            )
+            .hint(t!("restore it, or delete `patch` from the entry", "请恢复它，或从条目中删除 `patch`"))
+        };
+        Ok(Self { path: path.to_owned(), text: Document::read(path)?.ok_or_else(missing)?.text })
+    }
+
+    pub fn digest(&self) -> Digest {
+        Digest::of(&self.text)
+    }
+
+    /// The patch from `old` to `new`, and the changed files that it can't hold because they aren't text.
+    pub fn between(path: PathBuf, old: &[(String, NewFile)], new: &[(String, NewFile)]) -> (Self, Vec<String>) {
+        let [old, new] =
+            [old, new].map(|files| files.iter().map(|(name, file)| (name, file)).collect::<BTreeMap<_, _>>());
+        let (mut text, mut binary) = (String::new(), Vec::new());
+        for name in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
+            let side = |files: &BTreeMap<_, &NewFile>, mark| match files.get(name) {
+                Some(file) => Some((format!("{mark}/{name}"), unix(&file.content.text()?))),
+                None => Some(("/dev/null".to_owned(), String::new())),
+            };
+            if old.get(name).map(|file| file.digest) == new.get(name).map(|file| file.digest) {
+                continue;
+            }
+            match side(&old, "a").zip(side(&new, "b")) {
+                Some(((_, before), (_, after))) if before == after => {}
+                Some(((from, before), (to, after))) => {
+                    text += &DiffOptions::new()
+                        .set_original_filename(from)
+                        .set_modified_filename(to)
+                        .create_patch(&before, &after)
+                        .to_string();
+                }
+                None => binary.push((*name).clone()),
+            }
+        }
+        (Self { path, text }, binary)
+    }
+
+    pub fn apply(&self, files: &mut Vec<(String, NewFile)>) -> Result<()> {
+        let invalid = |cause: Text| {
+            Problem::new("patch", t!("not a usable patch", "补丁无法使用").because(&cause)).within(self.path.display())
+        };
+        for part in PatchSet::parse(&self.text, ParseOptions::unidiff()).take_while(|_| !self.text.trim().is_empty()) {
+            let part = part.map_err(|error| invalid(Text::raw(error)))?;
+            let operation = part.operation().strip_prefix(1);
+            let (FileOperation::Create(name)
+            | FileOperation::Delete(name)
+            | FileOperation::Modify { modified: name, .. }) = &operation
+            else {
+                continue;
+            };
+            let name = paths::confined(name)
+                .filter(|name| {
+                    name.split('/')
+                        .all(|part| !part.is_empty() && !tree::is_litter(part) && tree::check_name(name, part).is_ok())
+                })
+                .ok_or_else(|| invalid(t!("it names `{name}`, outside the skill", "它引用了技能之外的 `{name}`")))?;
+            let at = files.binary_search_by(|(path, _)| path.cmp(&name));
+            let before =
+                at.map_or(Some(String::new()), |at| files[at].1.content.text()).ok_or_else(|| self.rejected(&name))?;
+            let hunks = part.patch().as_text().map_or(&[][..], |patch| patch.hunks());
+            let after = patched(&unix(&before), hunks).ok_or_else(|| self.rejected(&name))?;
+            let after = if before.contains("\r\n") { after.replace('\n', "\r\n") } else { after };
+            match at {
+                Ok(at) if operation.is_delete() && after.is_empty() => drop(files.remove(at)),
+                Ok(at) => files[at].1 = files[at].1.with(after),
+                Err(_) if operation.is_delete() => {}
+                Err(at) => {
+                    files.insert(at, (name, NewFile { executable: after.starts_with("#!"), ..NewFile::of(after) }))
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn rejected(&self, file: &str) -> Problem {
+        let patch = self.path.display();
+        Problem::new(REJECTED, t!("{patch} and the source both change the same lines of {file}", "{patch} 和来源都改动了 {file} 的相同位置")).hint(t!(
+            "the skill stays as it is. To take the source's side, delete that hunk, or `patch` from the entry, and run this again; then redo the edit and `capture` it",
+            "该技能保持不变。要采用来源的版本，请删除补丁中的这一段或条目中的 `patch` 后重试，再重新编辑并 `capture`"
+        ))
+    }
+}
+
+fn patched(text: &str, hunks: &[Hunk<str>]) -> Option<String> {
+    let lines: Vec<_> = text.split_inclusive('\n').collect();
+    let (mut result, mut done, mut shift) = (String::new(), 0, 0isize);
+    for hunk in hunks {
+        let all = hunk.lines();
+        let is_context = |line: &&Line<str>| matches!(line, Line::Context(_));
+        let (lead, trail) =
+            (all.iter().take_while(is_context).count(), all.iter().rev().take_while(is_context).count());
+        let expected = hunk.old_range().start().saturating_sub(1);
+        // As much context as fits. A hunk that upstream has taken in is in place already.
+        let mut attempts = (1..=lead.max(trail).max(1)).rev().flat_map(|context| [(context, false), (context, true)]);
+        let (at, skipped, old, new) = attempts.find_map(|(context, is_applied)| {
+            let skipped = lead.saturating_sub(context);
+            let kept = all.get(skipped..all.len() - trail.saturating_sub(context))?;
+            let side = |deleted| {
+                kept.iter()
+                    .filter_map(|line| match line {
+                        Line::Context(text) => Some(*text),
+                        Line::Delete(text) => Some(*text).filter(|_| deleted),
+                        Line::Insert(text) => Some(*text).filter(|_| !deleted),
+                    })
+                    .collect::<Vec<_>>()
+            };
+            let (old, new) = (side(!is_applied), side(false));
+            // A hunk with no context on one side is anchored to that end of the file.
+            let fits = |&at: &usize| {
+                lines[at..].starts_with(&old) && (lead > 0 || at == 0) && (trail > 0 || at + old.len() == lines.len())
+            };
+            let at = (done..=lines.len())
+                .filter(fits)
+                .min_by_key(|at| at.abs_diff((expected + skipped).saturating_add_signed(shift)))?;
+            Some((at, skipped, old.len(), new))
+        })?;
+        result.extend(lines[done..at].iter().chain(&new).copied());
+        (done, shift) = (at + old, at as isize - (expected + skipped) as isize);
+    }
+    Some(result + &lines[done..].concat())
+}

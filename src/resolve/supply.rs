@@ -1,0 +1,387 @@
+//! Finds the files for every declared source: in parallel, and each repository once.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::collection::{Expansion, expand};
+use super::{Place, Places};
+use crate::base::pattern::Patterns;
+use crate::base::{HashMap, HashSet, Problem, Result, t};
+use crate::manifest::lock::{Lock, Pin};
+use crate::manifest::view::Loaded;
+use crate::manifest::{Collection, Rule, Section, State};
+use crate::source::discover::Found;
+use crate::source::tree::Tree;
+use crate::source::{Kind, Source, Sources, Spec};
+
+/// The code of the problem that `--locked` turns into a refusal of the whole run.
+pub(crate) const LOCK_OUTDATED: &str = "lock-outdated";
+/// Transfers wait on the network, so more run at once than there are cores.
+const TRANSFERS: usize = 8;
+
+/// Which pins may move.
+#[derive(Clone, Default)]
+pub(crate) enum Refresh {
+    #[default]
+    None,
+    All,
+    Named(Patterns),
+}
+
+impl Refresh {
+    pub fn covers(&self, name: &str) -> bool {
+        match self {
+            Self::None => false,
+            Self::All => true,
+            Self::Named(patterns) => patterns.is_match(name),
+        }
+    }
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Policy {
+    pub refresh: Refresh,
+    pub locked: bool,
+    /// Leaves every other name as it is, unread.
+    pub only: Option<HashSet<String>>,
+}
+
+impl Policy {
+    pub fn covers(&self, name: &str) -> bool {
+        self.only.as_ref().is_none_or(|names| names.contains(name))
+    }
+}
+
+pub(crate) fn unpinned(by: &Loaded) -> Problem {
+    let lock = Lock::path(by.manifest.folder());
+    Problem::new(
+        LOCK_OUTDATED,
+        t!(
+            "{lock} would change, and --locked forbids that",
+            "{lock} 需要更新，但 --locked 不允许",
+            lock = lock.display()
+        ),
+    )
+    .hint(t!(
+        "run `dsh-skills apply` without --locked, and commit the lock",
+        "请不带 --locked 运行 `dsh-skills apply`，并提交锁文件"
+    ))
+}
+
+/// One skill's files in its source.
+#[derive(Clone)]
+pub(crate) struct Goods {
+    pub source: Arc<Source>,
+    /// The skill's path within the source.
+    pub path: String,
+    pub tree: Arc<Tree>,
+}
+
+impl Goods {
+    /// The skill that is all of `source`.
+    pub fn only(source: Arc<Source>) -> Result<Self> {
+        let tree = source.tree(source.layout("", false)?.pick("")?)?;
+        Ok(Self { source, path: String::new(), tree })
+    }
+}
+
+/// A skill that a collection offers.
+#[derive(Clone)]
+pub(crate) struct Member<'a> {
+    pub collection: &'a Collection,
+    found: Found,
+    source: Arc<Source>,
+    deep: bool,
+}
+
+/// The declaration that gives a name its source.
+#[derive(Clone)]
+pub(crate) struct Supply<'a> {
+    pub by: &'a Loaded,
+    pub section: &'a Section,
+    pub offset: usize,
+    pub spec: &'a Spec,
+    pub member: Option<Member<'a>>,
+    /// `None` where it was not looked up: the skill is to be absent, or is not this run's business.
+    pub goods: Option<Result<Goods>>,
+}
+
+impl<'a> Supply<'a> {
+    /// The state that the skill's collection gives it.
+    pub fn rule(&self) -> Option<Rule<'a>> {
+        Some(Rule {
+            state: self.member.as_ref()?.collection.state?,
+            exact: false,
+            by: self.by,
+            section: self.section,
+            offset: self.offset,
+        })
+    }
+
+    pub fn position(&self) -> String {
+        self.by.manifest.document.position(self.offset)
+    }
+
+    fn pin(&self, name: &str) -> Option<&'a Pin> {
+        if self.spec.kind == Kind::Path { None } else { self.by.lock.skill(&self.section.id(), name, self.spec) }
+    }
+
+    fn describe(&self) -> String {
+        let path = self.member.as_ref().map_or("", |member| &member.found.path);
+        format!("{} ({})", crate::base::paths::join(&self.spec.public(), path), self.position())
+    }
+}
+
+/// A collection, and what came of reading it.
+pub(crate) struct Expanded<'a> {
+    pub place: usize,
+    pub by: &'a Loaded,
+    pub section: &'a Section,
+    pub collection: &'a Collection,
+    pub result: Result<Expansion>,
+}
+
+pub(crate) struct Supplies<'a> {
+    /// For each place, by name.
+    pub by_place: Vec<BTreeMap<String, Supply<'a>>>,
+    pub collections: Vec<Expanded<'a>>,
+}
+
+impl<'a> Supplies<'a> {
+    pub fn gather(places: &Places<'a>, sources: &Sources, policy: &Policy) -> Self {
+        let sections =
+            places.all.iter().flat_map(|place| &place.rules.0).filter(|(by, _)| by.active).map(|(_, section)| section);
+        let is_remote = sections.flat_map(|section| section.sources()).any(|spec| spec.kind != Kind::Path);
+        let pool = is_remote.then(|| {
+            rayon::ThreadPoolBuilder::new().num_threads(TRANSFERS.max(rayon::current_num_threads())).build().ok()
+        });
+        let gather = || Self::gather_here(places, sources, policy);
+        pool.flatten().map_or_else(gather, |pool| pool.install(gather))
+    }
+
+    fn gather_here(places: &Places<'a>, sources: &Sources, policy: &Policy) -> Self {
+        let mut declared = Vec::new();
+        for (index, place) in places.all.iter().enumerate() {
+            for &(by, section) in place.rules.0.iter().filter(|(by, _)| by.active) {
+                declared.extend(section.collections.iter().map(|collection| (index, by, section, collection)));
+            }
+        }
+        let read = |(place, by, section, collection)| Expanded {
+            place,
+            by,
+            section,
+            collection,
+            result: expand(sources, policy, by, section, collection),
+        };
+        let collections: Vec<_> = declared.into_par_iter().with_max_len(1).map(read).collect();
+        let mut by_place: Vec<_> =
+            places.all.iter().enumerate().map(|(index, place)| settle(index, place, &collections, policy)).collect();
+        let mut open = Vec::new();
+        for (place, supplies) in places.all.iter().zip(&mut by_place) {
+            let is_due = |name: &str, supply: &Supply| {
+                place.rules.state(name, supply.rule()).is_none_or(|rule| rule.state != State::Absent)
+            };
+            open.extend(
+                supplies
+                    .iter_mut()
+                    .filter(|(name, supply)| supply.by.active && supply.goods.is_none() && is_due(name, supply)),
+            );
+        }
+        look_up(open, sources, policy);
+        Self { by_place, collections }
+    }
+
+    /// Reads the skills at these paths from the given sources, since the run is about to change them.
+    pub fn with_rewritten(mut self, rewritten: &[(std::path::PathBuf, Arc<Source>)]) -> Self {
+        for supply in
+            self.by_place.iter_mut().flat_map(|supplies| supplies.values_mut()).filter(|_| !rewritten.is_empty())
+        {
+            let path = supply.goods.iter().flatten().find_map(|goods| goods.source.local(&goods.path));
+            if let Some((_, source)) = rewritten.iter().find(|(other, _)| Some(other) == path.as_ref()) {
+                supply.goods = Some(Goods::only(source.clone()));
+            }
+        }
+        self
+    }
+
+    /// What is wrong with whole collections.
+    pub fn problems(&self) -> impl Iterator<Item = Problem> {
+        self.collections.iter().flat_map(|expanded| {
+            let problems = expanded
+                .result
+                .as_ref()
+                .map_or_else(|problem| vec![problem.clone()], |expansion| expansion.problems.clone());
+            problems
+                .into_iter()
+                .map(|problem| problem.within(expanded.by.manifest.document.position(expanded.collection.offset)))
+        })
+    }
+}
+
+/// The strongest section's source wins each name. Two in one section are a problem.
+fn settle<'a>(
+    index: usize,
+    place: &Place<'a>,
+    collections: &[Expanded<'a>],
+    policy: &Policy,
+) -> BTreeMap<String, Supply<'a>> {
+    let mut supplies = BTreeMap::<String, Supply>::new();
+    for &(by, section) in &place.rules.0 {
+        let own = section.entries.iter().filter_map(|entry| {
+            Some((
+                &entry.key,
+                Supply { by, section, offset: entry.offset, spec: entry.source.as_ref()?, member: None, goods: None },
+            ))
+        });
+        let here =
+            collections.iter().filter(|expanded| expanded.place == index && std::ptr::eq(expanded.section, section));
+        let members = here.filter_map(|expanded| Some((expanded.collection, expanded.result.as_ref().ok()?))).flat_map(
+            |(collection, expansion)| {
+                expansion.members.iter().map(move |(name, found)| {
+                    let member = Member {
+                        collection,
+                        found: found.clone(),
+                        source: expansion.source.clone(),
+                        deep: expansion.deep,
+                    };
+                    (
+                        name,
+                        Supply {
+                            by,
+                            section,
+                            offset: collection.offset,
+                            spec: &collection.source,
+                            member: Some(member),
+                            goods: None,
+                        },
+                    )
+                })
+            },
+        );
+        for (name, supply) in own.chain(members).filter(|(name, _)| policy.covers(name)) {
+            match supplies.get_mut(name) {
+                None => drop(supplies.insert(name.clone(), supply)),
+                Some(first) if std::ptr::eq(first.section, section) => first.goods = Some(Err(clash(first, &supply))),
+                Some(_) => {}
+            }
+        }
+    }
+    supplies
+}
+
+fn clash(first: &Supply, second: &Supply) -> Problem {
+    let (one, other, position) = (first.describe(), second.describe(), second.position());
+    let path = second
+        .member
+        .as_ref()
+        .map_or("", |member| member.found.path.trim_start_matches(&second.spec.subdir).trim_start_matches('/'));
+    let name = second.member.as_ref().and_then(|member| member.found.name.as_deref()).unwrap_or(path);
+    let excluded = if first.offset == second.offset { path } else { name };
+    Problem::new(
+        "name-clash",
+        t!("two sources give this name: {one} and {other}", "两个来源提供了同名技能：{one} 和 {other}"),
+    )
+    .hint(t!(
+        "add `exclude = [\"{excluded}\"]` to the collection at {position}, or give it a `prefix`",
+        "请在 {position} 的集合中加入 `exclude = [\"{excluded}\"]`，或为它设置 `prefix`"
+    ))
+}
+
+type Open<'s, 'a> = (&'s String, &'s mut Supply<'a>);
+
+fn look_up(open: Vec<Open>, sources: &Sources, policy: &Policy) {
+    let source_of = |name: &str, supply: &Supply| match (supply.pin(name), &supply.member) {
+        _ if policy.refresh.covers(name) => sources.get(supply.spec, None, false),
+        (Some(pin), _) => sources.get(supply.spec, Some(pin.revision()), false),
+        (None, _) if policy.locked && supply.spec.kind != Kind::Path => Err(unpinned(supply.by)),
+        (None, Some(member)) => Ok(member.source.clone()),
+        (None, None) => sources.get(supply.spec, None, false),
+    };
+    // One skill of each repository goes first, so that the threads don't all queue for the same one.
+    let mut met = HashSet::default();
+    let scouts: Vec<_> = open
+        .iter()
+        .filter(|(_, supply)| {
+            supply.spec.kind != Kind::Path && met.insert((supply.spec.public(), &supply.spec.reference))
+        })
+        .collect();
+    let is_remote = !scouts.is_empty();
+    scouts.into_par_iter().with_max_len(1).for_each(|(name, supply)| drop(source_of(name, supply)));
+    let mut groups = HashMap::<usize, (Arc<Source>, Vec<Open>)>::default();
+    for (name, supply) in open {
+        match source_of(name, supply) {
+            Ok(source) => {
+                groups.entry(Arc::as_ptr(&source).addr()).or_insert_with(|| (source, Vec::new())).1.push((name, supply))
+            }
+            Err(problem) => supply.goods = Some(Err(problem)),
+        }
+    }
+    let mut groups: Vec<_> = groups.into_values().collect();
+    groups.sort_unstable_by_key(|(_, open)| open[0].0);
+    groups
+        .into_par_iter()
+        .with_max_len(if is_remote { 1 } else { usize::MAX })
+        .for_each(|(source, open)| look_up_in(&source, open, policy));
+}
+
+fn look_up_in(source: &Arc<Source>, open: Vec<Open>, policy: &Policy) {
+    let known = |supply: &Supply| {
+        supply.member.as_ref().filter(|member| Arc::ptr_eq(&member.source, source)).map(|member| member.found.clone())
+    };
+    let part =
+        |supply: &Supply<'_>| (supply.spec.subdir.clone(), supply.member.as_ref().is_some_and(|member| member.deep));
+    let mut parts: Vec<_> =
+        open.iter().filter(|(_, supply)| known(supply).is_none()).map(|(_, supply)| part(supply)).collect();
+    parts.sort_unstable();
+    parts.dedup();
+    let layouts = source.layouts(&parts.iter().map(|(subdir, deep)| (subdir.as_str(), *deep)).collect::<Vec<_>>());
+    let find = |(name, supply): &Open| match (known(supply), parts.binary_search(&part(supply))) {
+        (Some(found), _) => Ok(found),
+        (None, Ok(index) | Err(index)) => {
+            let layout = layouts[index].as_ref().map_err(Clone::clone)?;
+            let Some(member) = &supply.member else { return layout.pick(name).cloned() };
+            let same = layout
+                .skills
+                .iter()
+                .filter(|found| found.name == member.found.name)
+                .min_by_key(|found| found.path != member.found.path);
+            same.cloned().ok_or_else(|| {
+                Problem::new(
+                    "not-in-source",
+                    t!("that revision of its collection does not have it", "其集合的该版本中没有这个技能"),
+                )
+                .hint(t!("run `dsh-skills update` without names", "请运行不带名称的 `dsh-skills update`"))
+            })
+        }
+    };
+    let found: Vec<Result<Found>> = open.iter().map(find).collect();
+    let mut located = Vec::new();
+    for ((name, supply), found) in open.into_iter().zip(found) {
+        match found {
+            Ok(found) => located.push((name, supply, found)),
+            Err(problem) => supply.goods = Some(Err(problem)),
+        }
+    }
+    let trees = source.trees(&located.iter().map(|(.., found)| found).collect::<Vec<_>>());
+    for ((name, supply, found), tree) in located.into_iter().zip(trees) {
+        let goods = tree.map(|tree| Goods { source: source.clone(), path: found.path, tree });
+        let pin = supply.pin(name).filter(|_| !policy.refresh.covers(name));
+        supply.goods = Some(match (goods, pin) {
+            (Ok(goods), Some(pin)) if pin.digest() != Some(goods.tree.digest) => Err(mismatch(name)),
+            (goods, _) => goods,
+        });
+    }
+}
+
+fn mismatch(name: &str) -> Problem {
+    Problem::new(
+        "lock-mismatch",
+        t!("its content does not match the digest in skills.lock", "内容与 skills.lock 中的摘要不符"),
+    )
+    .hint(t!(
+        "review it with `dsh-skills update {name} --dry-run --diff`",
+        "请用 `dsh-skills update {name} --dry-run --diff` 审查"
+    ))
+}

@@ -1,0 +1,207 @@
+//! Zip and tar.gz archives, told apart by their first bytes.
+//!
+//! Nothing is unpacked here: entries are listed, checked, and read on demand.
+
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::path::Path;
+use std::sync::Arc;
+
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use zip::ZipArchive;
+
+use super::index::{Indexed, Listing};
+use super::spool::Spool;
+use super::store::{Node, Store, refused};
+use crate::base::content::{Blobs, Reading};
+use crate::base::stamp::Witnesses;
+use crate::base::{HashSet, Problem, Result, Text, limits, t};
+
+/// The archive at `path`; `None` if the file is not one.
+pub(super) fn open(path: &Path, opened_as: Witnesses, scratch: &Path) -> Result<Option<Arc<dyn Store>>> {
+    let mut file = Reopening { path: path.into(), file: None };
+    let mut magic = Vec::new();
+    (&mut file).take(2).read_to_end(&mut magic)?;
+    let packed = file.seek(SeekFrom::End(0))?;
+    file.rewind()?;
+    let (listing, blobs) = match &magic[..] {
+        b"PK" => zip(file, Budget { packed, unpacked: 0 })?,
+        b"\x1f\x8b" => tar(file, Budget { packed, unpacked: 0 }, scratch)?,
+        _ => return Ok(None),
+    };
+    let store = Indexed { listing, blobs, opened_as };
+    store.listing.links().try_for_each(|(link, _)| store.resolve(link, None).map(drop))?;
+    Ok(Some(Arc::new(store)))
+}
+
+fn damaged(error: impl ToString) -> Problem {
+    Problem::new(
+        "bad-archive",
+        t!("the archive is damaged or unsupported", "压缩包已损坏或不受支持").because(&Text::raw(error)),
+    )
+    .hint(t!("download or pack it again, as a plain zip or tar.gz", "请重新下载，或重新打包为普通的 zip 或 tar.gz"))
+}
+
+/// Stops a bomb by the sizes that its entries declare, which reading then holds them to.
+struct Budget {
+    packed: u64,
+    unpacked: u64,
+}
+
+impl Budget {
+    fn spend(&mut self, name: &str, size: u64) -> Result<()> {
+        self.unpacked = self.unpacked.saturating_add(size);
+        let limit = self.packed.saturating_mul(limits::RATIO).clamp(limits::ANY_RATIO_BYTES, limits::UNPACKED_BYTES);
+        if self.unpacked > limit { Err(limits::too_large(limit).within(name)) } else { Ok(()) }
+    }
+}
+
+/// A file whose clones open it afresh, so that a thousand idle archives hold no descriptor.
+struct Reopening {
+    path: Arc<Path>,
+    file: Option<BufReader<fs_err::File>>,
+}
+
+impl Clone for Reopening {
+    fn clone(&self) -> Self {
+        Self { path: self.path.clone(), file: None }
+    }
+}
+
+impl Reopening {
+    fn file(&mut self) -> io::Result<&mut BufReader<fs_err::File>> {
+        match &mut self.file {
+            Some(file) => Ok(file),
+            closed => Ok(closed.insert(BufReader::new(fs_err::File::open(&*self.path)?))),
+        }
+    }
+}
+
+impl Read for Reopening {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.file()?.read(buffer)
+    }
+}
+
+impl Seek for Reopening {
+    fn seek(&mut self, position: SeekFrom) -> io::Result<u64> {
+        self.file()?.seek(position)
+    }
+
+    fn stream_position(&mut self) -> io::Result<u64> {
+        self.file()?.stream_position()
+    }
+}
+
+/// Names that are not UTF-8 come in the packer's code page, which for dsh's users is mostly GBK.
+fn name_decoder(names: Vec<&[u8]>) -> impl Fn(&[u8]) -> String + use<> {
+    let legacy: Vec<_> = names.into_iter().filter(|name| str::from_utf8(name).is_err()).collect();
+    let encoding = (!legacy.is_empty()).then(|| {
+        let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+        detector.feed(&legacy.join(&b'\n'), true);
+        detector.guess(Some(b"cn"), Utf8Detection::Deny)
+    });
+    move |name| {
+        let encoding = encoding.filter(|_| str::from_utf8(name).is_err()).unwrap_or(encoding_rs::UTF_8);
+        encoding.decode_without_bom_handling(name).0.into_owned()
+    }
+}
+
+fn zip(file: Reopening, mut budget: Budget) -> Result<(Listing, Arc<dyn Blobs>)> {
+    let archive = ZipArchive::new(file).map_err(damaged)?;
+    let entries: Vec<_> =
+        (0..archive.len()).map(|index| archive.by_index_data(index)).collect::<Result<_, _>>().map_err(damaged)?;
+    let decode = name_decoder(entries.iter().map(|entry| entry.name_raw()).collect());
+    let mut listing = Listing::default();
+    for (index, entry) in entries.iter().enumerate() {
+        let (name, key) = (decode(entry.name_raw()), index.to_string());
+        if entry.encrypted() {
+            return Err(refused(&name, t!("it is encrypted", "已加密")));
+        }
+        budget.spend(&name, entry.size())?;
+        let node = match entry.unix_mode().unwrap_or(0) {
+            _ if name.ends_with(['/', '\\']) => Node::Folder,
+            mode if mode & 0o170_000 == 0o120_000 => Node::Link,
+            mode => Node::File { key: key.clone(), executable: mode & 0o100 != 0 },
+        };
+        listing.add_untrusted(&name, node, &key)?;
+    }
+    let closed = archive.clone();
+    let start = archive.central_directory_start();
+    if let Some(name) = repeated_name(archive.into_inner(), start).map_err(damaged)? {
+        return Err(refused(&decode(&name), t!("the name appears twice", "名称重复")));
+    }
+    Ok((listing, Arc::new(Zip(closed))))
+}
+
+/// The zip crate keeps only one of two entries with the same name, so the directory is read again.
+fn repeated_name(mut file: Reopening, directory: u64) -> io::Result<Option<Vec<u8>>> {
+    file.seek(SeekFrom::Start(directory))?;
+    let (mut names, mut header) = (HashSet::default(), [0; 46]);
+    while file.read_exact(&mut header).is_ok() && header.starts_with(b"PK\x01\x02") {
+        let [name, extra, comment] =
+            [28, 30, 32].map(|at| usize::from(u16::from_le_bytes([header[at], header[at + 1]])));
+        let mut bytes = vec![0; name + extra + comment];
+        file.read_exact(&mut bytes)?;
+        bytes.truncate(name);
+        if !bytes.ends_with(b"/") && !names.insert(bytes.clone()) {
+            return Ok(Some(bytes));
+        }
+    }
+    Ok(None)
+}
+
+struct Zip(ZipArchive<Reopening>);
+
+impl Blobs for Zip {
+    fn read(&self, key: &str, consume: Reading) -> io::Result<()> {
+        let mut archive = self.0.clone();
+        let mut entry = archive.by_index(key.parse().map_err(damaged)?).map_err(damaged)?;
+        let mut declared =
+            (&mut entry).take(self.0.by_index_data(key.parse().map_err(damaged)?).map_err(damaged)?.size());
+        consume(&mut declared)?;
+        // Reading past the end is what checks the CRC.
+        if declared.limit() == 0 && entry.read(&mut [0]).map_err(damaged)? > 0 {
+            return Err(damaged("an entry is larger than it declares").into());
+        }
+        Ok(())
+    }
+}
+
+/// A compressed tar can only be read in order, so its files are spooled as they pass.
+fn tar(file: Reopening, mut budget: Budget, scratch: &Path) -> Result<(Listing, Arc<dyn Blobs>)> {
+    let (spool, mut entries) = (Spool::new(scratch), Vec::new());
+    // Long names are read whole by the tar crate, so the stream itself is bounded too.
+    let stream = flate2::read::MultiGzDecoder::new(file)
+        .take(budget.packed.saturating_mul(limits::RATIO).max(limits::ANY_RATIO_BYTES) + (1 << 20));
+    for entry in tar::Archive::new(stream).entries().map_err(damaged)? {
+        let mut entry = entry.map_err(damaged)?;
+        let (name, kind, key) =
+            (entry.path_bytes().into_owned(), entry.header().entry_type(), entries.len().to_string());
+        let target = entry.link_name_bytes().unwrap_or_default().into_owned();
+        budget.spend(&String::from_utf8_lossy(&name), entry.size())?;
+        let node = if kind.is_dir() {
+            Node::Folder
+        } else if kind.is_symlink() || kind.is_hard_link() {
+            // A hard link names its target from the top of the archive.
+            let depth = name.split(|&byte| byte == b'/').filter(|part| !matches!(*part, b"" | b".")).count();
+            let up = "../".repeat(if kind.is_hard_link() { depth.saturating_sub(1) } else { 0 });
+            spool.add(&key, &mut up.as_bytes().chain(&target[..]))?;
+            Node::Link
+        } else if kind.is_file() || kind.is_contiguous() || kind.is_gnu_sparse() {
+            spool.add(&key, &mut entry).map_err(damaged)?;
+            Node::File { key: key.clone(), executable: entry.header().mode().is_ok_and(|mode| mode & 0o100 != 0) }
+        } else if kind.is_pax_global_extensions() {
+            continue;
+        } else {
+            Node::Special
+        };
+        entries.push((name, node, key));
+        if entries.len() > limits::ENTRIES {
+            break;
+        }
+    }
+    let decode = name_decoder(entries.iter().map(|(name, ..)| &name[..]).collect());
+    let mut listing = Listing::default();
+    entries.into_iter().try_for_each(|(name, node, key)| listing.add_untrusted(&decode(&name), node, &key))?;
+    Ok((listing, Arc::new(spool)))
+}

@@ -1,0 +1,10 @@
+//! Git sources, through the user's own `git`, so that their credentials, proxies and rewrites apply.
+
+mod commit;
+mod process;
+mod repository;
+
+pub(super) use self::commit::Commit;
+pub(super) use self::process::remote_refs;
+pub(crate) use self::process::tracked_in;
+pub(super) use self::repository::Repository;

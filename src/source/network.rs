@@ -1,0 +1,167 @@
+//! How this machine reaches remote sources, and what it keeps of them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use crate::base::document::Document;
+use crate::base::{Digest, Env, Problem, Result, Text, t, url};
+
+/// The code of the problem that only the network can cure.
+pub(crate) const NOT_CACHED: &str = "not-cached";
+
+/// Whether a run may use the network.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Network {
+    /// Fetch whatever is missing.
+    #[default]
+    Online,
+    /// Use only the cache.
+    Offline,
+    /// Like `Offline`, but pin a source only if it was fetched moments ago.
+    Deferred,
+}
+
+/// Shows transfers as they happen.
+pub trait Progress: Send + Sync {
+    /// A transfer from `source` begins. It ends when the result is dropped.
+    fn start(&self, source: &str) -> Box<dyn Transfer>;
+
+    /// Another run holds the lock, and this one waits for it.
+    fn waiting(&self) {}
+}
+
+/// One transfer in progress.
+pub trait Transfer {
+    /// `done` of `total` units have arrived.
+    fn advance(&self, done: u64, total: Option<u64>);
+}
+
+/// Address prefixes to replace on this machine.
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Mirrors {
+    #[serde(default)]
+    mirrors: BTreeMap<String, String>,
+}
+
+impl Mirrors {
+    fn load(env: &Env) -> Result<Self> {
+        let mut config = match Document::read(&env.state_dir().join("config.toml"))? {
+            Some(document) => toml::from_str(&document.text).map_err(|error| {
+                document.problem("config", error.span().unwrap_or(0..0), Text::raw(error.message()))
+            })?,
+            None => Self::default(),
+        };
+        if let Some(mirror) = env.var("DSH_SKILLS_GITHUB_MIRROR").filter(|mirror| !mirror.is_empty()) {
+            config.mirrors.insert("https://github.com/".into(), format!("{}/", mirror.trim_end_matches('/')));
+        }
+        Ok(config)
+    }
+}
+
+pub(crate) struct Reach {
+    pub env: Env,
+    pub network: Network,
+    pub progress: Option<Arc<dyn Progress>>,
+    /// Addresses not to contact even when online.
+    pub shunned: Vec<String>,
+    /// The addresses that were needed and not contacted.
+    pub missed: Mutex<BTreeSet<String>>,
+}
+
+impl Reach {
+    /// The address to contact, or the reason that none may be. A mirror never gets the origin's credentials.
+    pub(super) fn route(&self, address: &str) -> Result<String> {
+        let public = url::redact(address);
+        if self.network != Network::Online || self.shunned.contains(&public) {
+            self.missed.lock().unwrap_or_else(PoisonError::into_inner).insert(public.clone());
+            return Err(Problem::new(
+                NOT_CACHED,
+                t!("{public} is not in the download cache", "下载缓存中没有 {public}"),
+            )
+            .hint(t!("run `dsh-skills apply` with the network on", "请在联网状态下运行 `dsh-skills apply`")));
+        }
+        let mirrors = Mirrors::load(&self.env)?.mirrors;
+        let longest = mirrors.iter().rev().find_map(|(from, to)| Some(format!("{to}{}", public.strip_prefix(from)?)));
+        Ok(longest.unwrap_or_else(|| address.to_owned()))
+    }
+
+    pub fn missed(&self) -> BTreeSet<String> {
+        self.missed.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub(super) fn transfer(&self, address: &str) -> Option<Box<dyn Transfer>> {
+        self.progress.as_ref().map(|progress| progress.start(&url::redact(address)))
+    }
+
+    /// A path in the download cache that stands for `key`.
+    pub(super) fn cached(&self, kind: &str, key: &str) -> PathBuf {
+        self.env.cache.join("v1").join(kind).join(&Digest::of(key).to_string()[..32])
+    }
+
+    pub(super) fn scratch(&self) -> PathBuf {
+        self.env.cache.join("v1").join("tmp")
+    }
+
+    /// The revision that `key` last resolved to, when the network can't be asked.
+    pub(super) fn recall(&self, key: &str) -> Option<String> {
+        let path = self.cached("latest", key);
+        let is_recent =
+            || path.metadata().ok()?.modified().ok()?.elapsed().ok().filter(|age| *age < Duration::from_secs(120));
+        let usable = self.network == Network::Offline || (self.network == Network::Deferred && is_recent().is_some());
+        std::fs::read_to_string(&path).ok().filter(|revision| usable && super::is_object_id(revision))
+    }
+
+    pub(super) fn remember(&self, key: &str, revision: &str) -> Result<()> {
+        let path = self.cached("latest", key);
+        path.parent().map(fs_err::create_dir_all).transpose()?;
+        Ok(fs_err::write(path, revision)?)
+    }
+}
+
+pub(super) fn stalled(address: &str, after: Duration) -> Problem {
+    let (public, seconds) = (url::redact(address), after.as_secs());
+    Problem::new("stalled", t!("{public} sent nothing for {seconds} s", "{public} 已有 {seconds} 秒没有响应"))
+        .hint(t!("try again, or raise DSH_SKILLS_STALL_SECONDS", "请重试，或调大 DSH_SKILLS_STALL_SECONDS"))
+}
+
+pub(super) fn unreachable(address: &str, cause: impl ToString) -> Problem {
+    let public = url::redact(address);
+    Problem::new(
+        "unreachable",
+        t!("can't reach {public}", "无法连接 {public}").because(&Text::raw(url::redact_all(&cause.to_string()))),
+    )
+    .hint(t!("check the address, the network and your proxy or mirror settings", "请检查地址、网络以及代理或镜像设置"))
+}
+
+pub(super) fn denied(address: &str) -> Problem {
+    let public = url::redact(address);
+    Problem::new(
+        "login-refused",
+        t!(
+            "{public} refused the login, or wants one that was not given",
+            "{public} 拒绝了登录，或需要登录但未提供凭据"
+        ),
+    )
+    .hint(t!(
+        "check the address, and your token, ssh key or git credential helper",
+        "请检查地址，以及令牌、ssh 密钥或 git 凭据助手"
+    ))
+}
+
+pub(super) fn cut_short(address: &str) -> Problem {
+    Problem::new(
+        "cut-short",
+        t!("the transfer from {public} broke off", "来自 {public} 的传输中断", public = url::redact(address)),
+    )
+    .hint(t!("try again", "请重试"))
+}
+
+pub(super) fn not_found(address: &str) -> Problem {
+    Problem::new("not-found", t!("nothing is at {public}", "{public} 不存在", public = url::redact(address)))
+        .hint(t!("check the address", "请检查地址"))
+}

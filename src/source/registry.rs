@@ -1,0 +1,162 @@
+//! The sources of one run. Each is resolved and opened once, however many skills come from it.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use super::folder::Folder;
+use super::git::{Commit, Repository};
+use super::store::Store;
+use super::{Kind, Memory, Reach, Source, Spec, archive, http, index, is_object_id};
+use crate::base::content::{Content, NewFile};
+use crate::base::problem::optional;
+use crate::base::stamp::Witnesses;
+use crate::base::text::did_you_mean;
+use crate::base::{Digest, HashMap, Problem, Result, limits, t, url};
+
+type Once<T> = Arc<OnceLock<Result<T>>>;
+
+pub(crate) struct Sources {
+    pub reach: Arc<Reach>,
+    memory: Arc<Memory>,
+    /// What each branch or address points at now.
+    revisions: Mutex<HashMap<String, Once<String>>>,
+    assumed: Mutex<HashMap<String, String>>,
+    opened: Mutex<HashMap<PathBuf, Arc<Source>>>,
+}
+
+impl Sources {
+    pub fn new(reach: Reach, memory: Arc<Memory>) -> Self {
+        Self {
+            reach: reach.into(),
+            memory,
+            revisions: Mutex::default(),
+            assumed: Mutex::default(),
+            opened: Mutex::default(),
+        }
+    }
+
+    /// Makes `source` answer for the local `path`, which this run is about to write.
+    pub fn stand_in(&self, path: &Path, source: Arc<Source>) {
+        self.opened.lock().unwrap_or_else(PoisonError::into_inner).insert(path.to_owned(), source);
+    }
+
+    /// Makes a source that has no pin resolve to `revision`.
+    pub fn assume(&self, spec: &Spec, revision: &str) {
+        self.assumed.lock().unwrap_or_else(PoisonError::into_inner).insert(spec.id(), revision.into());
+    }
+
+    /// The source at `pinned`, or else as it is now. `eager` says that most of it will be wanted.
+    pub fn get(&self, spec: &Spec, pinned: Option<&str>, eager: bool) -> Result<Arc<Source>> {
+        let (reach, address) = (self.reach.clone(), spec.address());
+        let revision = match (spec.kind, pinned) {
+            (Kind::Path, _) => None,
+            (_, Some(pinned)) => Some(pinned.to_owned()),
+            (_, None) => Some(self.resolve(spec, eager)?),
+        };
+        // A remote revision names its content, so its base is no path and nothing witnesses it.
+        let base = revision.as_ref().map_or_else(
+            || spec.local.clone().unwrap_or_default(),
+            |revision| format!("{}@{revision}", spec.kind.key()).into(),
+        );
+        let mut opened = self.opened.lock().unwrap_or_else(PoisonError::into_inner);
+        let source = opened.entry(base.clone()).or_insert_with(|| {
+            let (kind, path, id) = (spec.kind, base.clone(), revision.clone().unwrap_or_default());
+            let open = move || match kind {
+                Kind::Path => open_local(&reach, &path),
+                Kind::Url => open_download(&reach, &address, &id),
+                Kind::Git => Ok(Commit::open(reach.clone(), address.clone(), id.clone(), eager)? as Arc<dyn Store>),
+            };
+            Source::new(base, revision, Some(self.memory.clone()), &spec.written, Box::new(open))
+        });
+        Ok(source.clone())
+    }
+
+    /// A folder or `.md` that the user asks to have copied. An entry that would make it an unsafe
+    /// source is left out, instead of refusing the whole.
+    pub fn lenient(&self, path: &Path) -> Arc<Source> {
+        let folder = Arc::new(Folder { base: path.to_owned(), home: self.reach.env.home.clone(), lenient: true });
+        Source::new(
+            path.to_owned(),
+            None,
+            None,
+            &crate::base::paths::slashed(path),
+            Box::new(move || Ok(folder.clone())),
+        )
+    }
+
+    fn resolve(&self, spec: &Spec, eager: bool) -> Result<String> {
+        let named = spec
+            .sha256
+            .map(|digest| digest.to_string())
+            .or(spec.reference.clone().filter(|reference| is_object_id(reference)));
+        if let Some(revision) =
+            named.or_else(|| self.assumed.lock().unwrap_or_else(PoisonError::into_inner).get(&spec.id()).cloned())
+        {
+            return Ok(revision);
+        }
+        let address = spec.address();
+        let key = format!("{}\0{}", url::redact(&address), spec.reference.as_deref().unwrap_or_default());
+        let once =
+            self.revisions.lock().unwrap_or_else(PoisonError::into_inner).entry(key.clone()).or_default().clone();
+        let ask = || {
+            if let Some(revision) = self.reach.recall(&key) {
+                return Ok(revision);
+            }
+            let revision = match spec.kind {
+                Kind::Git => Repository::new(&self.reach, &address).fetch(spec.reference.as_deref(), eager)?,
+                _ => http::fetch(&self.reach, &address, None)?.0.to_string(),
+            };
+            self.reach.remember(&key, &revision).map(|()| revision)
+        };
+        once.get_or_init(ask).clone()
+    }
+}
+
+fn open_local(reach: &Reach, path: &Path) -> Result<Arc<dyn Store>> {
+    let mut opened_as = Witnesses::default();
+    let meta = opened_as.see(path, "").or_else(|_| fs_err::metadata(path));
+    let Some(meta) = optional(meta)? else {
+        let siblings =
+            path.parent().and_then(|parent| std::fs::read_dir(parent).ok()).into_iter().flatten().flatten().take(2000);
+        let siblings: Vec<_> = siblings.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+        let near =
+            did_you_mean(&path.file_name().unwrap_or_default().to_string_lossy(), siblings.iter().map(String::as_str));
+        return Err(Problem::new(
+            "source-missing",
+            t!("{path} does not exist", "{path} 不存在", path = path.display()),
+        )
+        .hint(near.unwrap_or_else(|| {
+            t!("correct `path`, which goes by the manifest's folder", "请更正 `path`（相对于清单所在的文件夹）")
+        })));
+    };
+    let is_markdown = path.to_string_lossy().trim_end_matches(crate::host::OFF).to_lowercase().ends_with(".md");
+    if meta.is_dir() || is_markdown {
+        return Ok(Arc::new(Folder { base: path.to_owned(), home: reach.env.home.clone(), lenient: false }));
+    }
+    opened_as.behind_link = path.is_symlink();
+    let archive = if meta.is_file() { archive::open(path, opened_as, &reach.scratch())? } else { None };
+    archive.ok_or_else(|| unsupported(&path.to_string_lossy()))
+}
+
+fn open_download(reach: &Reach, address: &str, digest: &str) -> Result<Arc<dyn Store>> {
+    let (_, path) = http::fetch(reach, address, Digest::parse(digest))?;
+    if let Some(archive) = archive::open(&path, Witnesses::default(), &reach.scratch())? {
+        return Ok(archive);
+    }
+    let bytes = Content::File(path).bytes(limits::SKILL_FILE_BYTES)?;
+    if bytes.trim_ascii_start().starts_with(b"<") {
+        return Err(unsupported(&url::redact(address)).hint(t!(
+            "the address gives a web page; use the link to the raw file",
+            "该地址返回的是网页；请使用原始文件的链接"
+        )));
+    }
+    index::of_files(vec![(String::new(), NewFile::of(bytes))])
+}
+
+fn unsupported(what: &str) -> Problem {
+    Problem::new(
+        "bad-archive",
+        t!("{what} is not a folder, .md, zip or tar.gz", "{what} 不是文件夹、.md、zip 或 tar.gz"),
+    )
+    .hint(t!("unpack it, or pack it as a zip", "请先解压，或重新打包为 zip"))
+}

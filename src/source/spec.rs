@@ -1,0 +1,174 @@
+//! A source as a manifest writes it.
+//!
+//! Invariant: no value that passes these checks can be taken by git as an option or a command.
+
+use std::path::{Path, PathBuf};
+
+use crate::base::{Digest, Problem, Result, paths, t, url};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Kind {
+    Path,
+    Url,
+    Git,
+}
+
+impl Kind {
+    pub const ALL: [Self; 3] = [Self::Path, Self::Url, Self::Git];
+
+    pub fn key(self) -> &'static str {
+        ["path", "url", "git"][self as usize]
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Spec {
+    pub kind: Kind,
+    /// May hold credentials: show and store [`Spec::public`] instead.
+    pub written: String,
+    /// Where it is, if it is on this machine.
+    pub local: Option<PathBuf>,
+    pub reference: Option<String>,
+    pub sha256: Option<Digest>,
+    pub subdir: String,
+}
+
+/// Whether `text` is a full commit id or SHA-256 digest.
+pub(crate) fn is_object_id(text: &str) -> bool {
+    matches!(text.len(), 40 | 64) && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+}
+
+/// Whether git reads `text` as `user@host:path`.
+pub(super) fn is_scp(text: &str) -> bool {
+    text.split_once(':').is_some_and(|(host, _)| host.len() > 1 && !host.contains(['/', '\\']))
+}
+
+fn invalid(message: crate::base::Text) -> Problem {
+    Problem::new("source", message)
+}
+
+impl Spec {
+    pub fn new(kind: Kind, written: &str, home: &Path, base: &Path) -> Result<Self> {
+        let shown = url::redact(written);
+        let scheme = written.split_once("://").map(|(scheme, _)| scheme);
+        let on_disk = |path: &str| Some(paths::expand(home, base, &path.replace('\\', "/")));
+        let is_option = written.split(['@', ':', '/']).take(5).any(|part| part.starts_with('-'))
+            && !written.starts_with(['.', '/', '~']);
+        let local = match (kind, scheme) {
+            _ if written.trim().is_empty() => return Err(invalid(t!("the source is empty", "来源为空"))),
+            (Kind::Path, None) => on_disk(written),
+            (Kind::Path, Some(_)) => {
+                return Err(invalid(t!("`{shown}` is not a path", "`{shown}` 不是路径"))
+                    .hint(t!("use `url` or `git`", "请使用 `url` 或 `git`")));
+            }
+            (Kind::Url, Some("http" | "https")) => None,
+            (Kind::Url, _) => {
+                return Err(invalid(t!(
+                    "`{shown}` is not an http or https address",
+                    "`{shown}` 不是 http 或 https 地址"
+                )));
+            }
+            (Kind::Git, Some("http" | "https")) => None,
+            (Kind::Git, Some("file")) if !written.contains('%') => on_disk(file_url_path(written)),
+            // Where an escaped path leads is git's to work out, so it counts as outside every project.
+            (Kind::Git, Some("file")) => Some(PathBuf::from(std::path::MAIN_SEPARATOR_STR)),
+            (Kind::Git, Some("ssh" | "git" | "git+ssh")) if !is_option => None,
+            (Kind::Git, None) if !is_option && !written.contains("::") => {
+                if is_scp(written) {
+                    None
+                } else {
+                    on_disk(written)
+                }
+            }
+            (Kind::Git, _) => {
+                return Err(invalid(t!("`{shown}` is not a git address", "`{shown}` 不是 git 地址")).hint(t!(
+                    "use https://…, ssh://…, user@host:path, file://… or a path",
+                    "请使用 https://…、ssh://…、user@host:path、file://… 或本地路径"
+                )));
+            }
+        };
+        Ok(Self { kind, written: written.into(), local, reference: None, sha256: None, subdir: String::new() })
+    }
+
+    /// A folder or file by its absolute path.
+    pub fn of_path(path: &Path) -> Self {
+        Self {
+            kind: Kind::Path,
+            written: paths::slashed(path),
+            local: Some(path.to_owned()),
+            reference: None,
+            sha256: None,
+            subdir: String::new(),
+        }
+    }
+
+    /// The same source as a manifest in `folder` writes it, given that it lies there or in `home`.
+    pub fn written_from(mut self, folder: &Path, env: &crate::base::Env) -> Self {
+        if let Some(local) = self.local.as_ref().filter(|_| !self.written.contains("://")) {
+            let inside = local.strip_prefix(folder).map(paths::slashed);
+            self.written =
+                inside.map_or_else(|_| env.show(local), |inside| if inside.is_empty() { ".".into() } else { inside });
+        }
+        self
+    }
+
+    pub fn set_ref(&mut self, reference: &str) -> Result<()> {
+        let is_odd = |c: char| c.is_control() || " ~^:?*[\\".contains(c);
+        if reference.is_empty()
+            || reference.starts_with(['-', '+', '/'])
+            || reference.contains(is_odd)
+            || reference.contains("..")
+            || reference.contains("@{")
+        {
+            return Err(invalid(t!(
+                "`{reference}` is not a branch, tag or commit",
+                "`{reference}` 不是分支、标签或提交号"
+            )));
+        }
+        self.reference = Some(reference.into());
+        Ok(())
+    }
+
+    pub fn set_subdir(&mut self, subdir: &str) -> Result<()> {
+        self.subdir = paths::confined(subdir)
+            .ok_or_else(|| invalid(t!("`subdir` must stay inside the source", "`subdir` 必须位于来源之内")))?;
+        Ok(())
+    }
+
+    /// The address without credentials.
+    pub fn public(&self) -> String {
+        url::redact(&self.written)
+    }
+
+    /// Tells the collections of one section apart.
+    pub fn id(&self) -> String {
+        let reference = self.reference.as_ref().map(|reference| format!("@{reference}")).unwrap_or_default();
+        format!("{}{reference}{}{}", self.public(), if self.subdir.is_empty() { "" } else { "#" }, self.subdir)
+    }
+
+    /// A short name for output, such as `anthropics/skills@9d2f1ae`.
+    pub fn label(&self, revision: Option<&str>) -> String {
+        let public = self.public();
+        let short = public.strip_prefix("https://github.com/").unwrap_or(&public);
+        match (self.kind, revision) {
+            (Kind::Git, Some(commit)) => format!("{}@{commit:.7}", short.trim_end_matches(".git")),
+            (Kind::Path, _) => paths::join(&public, &self.subdir),
+            _ => short.to_owned(),
+        }
+    }
+
+    /// What git or the HTTP client is given.
+    pub(super) fn address(&self) -> String {
+        self.local
+            .as_ref()
+            .filter(|_| !self.written.contains("://"))
+            .map_or_else(|| self.written.clone(), |local| paths::slashed(local))
+    }
+}
+
+/// Git ignores the host of a `file://` address.
+fn file_url_path(url: &str) -> &str {
+    let rest = url.trim_start_matches("file://");
+    let path = if rest.get(1..2) == Some(":") { rest } else { rest.find('/').map_or("/", |at| &rest[at..]) };
+    if cfg!(windows) { path.trim_start_matches('/') } else { path }
+}

@@ -1,0 +1,101 @@
+//! The one view that discovery and validation have of every kind of source.
+
+use std::sync::Arc;
+
+use super::Seen;
+use crate::base::content::{Blobs, Content, NewFile, Reading};
+use crate::base::stamp::Witnesses;
+use crate::base::{Problem, Result, Text, limits, t};
+
+#[derive(Clone)]
+pub(super) enum Node {
+    Folder,
+    /// `key` is what [`Store::read`] takes.
+    File {
+        key: String,
+        executable: bool,
+    },
+    Link,
+    /// A git submodule, at this commit.
+    Module(String),
+    /// A pipe, socket or device.
+    Special,
+}
+
+/// Paths are relative and `/`-separated; the empty one is the source itself.
+pub(super) trait Store: Send + Sync {
+    /// What is at `path`, links followed, and the path to ask for its children by. `None` if nothing is.
+    fn resolve(&self, path: &str, seen: Option<&mut Seen>) -> Result<Option<(String, Node)>>;
+
+    /// A folder's entries, sorted by name, links not followed.
+    fn children(&self, folder: &str, seen: Option<&mut Seen>) -> Result<Vec<(String, Node)>>;
+
+    fn read(&self, key: &str, consume: Reading) -> std::io::Result<()>;
+
+    /// Notes a file that is about to be read, and says whether it is executable if only that can tell.
+    fn note(&self, _path: &str, _seen: &mut Seen) -> Result<Option<bool>> {
+        Ok(None)
+    }
+
+    /// What any value computed from `part` rests on from the start.
+    fn opened_as(&self, _part: &str) -> Witnesses {
+        Witnesses::default()
+    }
+
+    /// Whether a folder of the user's, in which tools leave their own files.
+    fn is_folder(&self) -> bool {
+        false
+    }
+
+    /// Whether files should be asked for in batches before they are read.
+    fn is_lazy(&self) -> bool {
+        false
+    }
+
+    fn prefetch(&self, _keys: &[String]) -> Result<()> {
+        Ok(())
+    }
+
+    /// A submodule's files, and what to put before their keys to read them here.
+    fn module(&self, _path: &str) -> Option<(String, Arc<dyn Store>)> {
+        None
+    }
+
+    /// The key of the content that a Git LFS pointer stands for.
+    fn large_file(&self, _key: &str) -> Option<String> {
+        None
+    }
+}
+
+pub(super) fn bytes(store: &dyn Store, key: &str, limit: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    store.read(key, &mut |reader| {
+        bytes = limits::read_up_to(reader, limit)?;
+        Ok(())
+    })?;
+    Ok(bytes)
+}
+
+/// An entry that makes a whole source or skill unsafe to install.
+pub(super) fn refused(entry: &str, reason: Text) -> Problem {
+    Problem::new("unsafe-source", t!("`{entry}` is refused", "已拒绝 `{entry}`").because(&reason))
+        .hint(t!("remove or rename that entry in the source", "请在来源中删除或重命名该条目"))
+}
+
+pub(super) fn leaves(link: &str) -> Problem {
+    refused(link, t!("the link leaves the source", "链接指向来源之外"))
+}
+
+pub(super) fn loops(link: &str) -> Problem {
+    refused(link, t!("the link loops", "链接形成循环"))
+}
+
+/// Files in memory or elsewhere, by position.
+pub(super) struct Files(pub Vec<NewFile>);
+
+impl Blobs for Files {
+    fn read(&self, key: &str, consume: Reading) -> std::io::Result<()> {
+        let file = key.parse().ok().and_then(|index: usize| self.0.get(index));
+        Content::read(&file.ok_or(std::io::ErrorKind::NotFound)?.content, consume)
+    }
+}

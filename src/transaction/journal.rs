@@ -1,0 +1,116 @@
+//! A run's steps on disk: how each is done, how to tell that it was, and how it is taken back.
+//!
+//! Invariant: whether a step is done shows on the disk itself, so the journal is written only once.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Op, Verb, disk};
+use crate::applied::Delta;
+use crate::base::frame::{self, Unreadable};
+use crate::base::problem::optional;
+use crate::base::{Result, paths};
+
+pub(super) const VERSION: u32 = 1;
+/// The folder of the run that is under way.
+pub(super) const PENDING: &str = "pending";
+pub(super) const JOURNAL: &str = "journal";
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Journal {
+    /// The last one writes the state.
+    pub steps: Vec<Step>,
+    pub delta: Delta,
+}
+
+impl Journal {
+    /// The journal in a run's folder; `None` if it was never written whole.
+    pub fn read(run: &Path) -> Result<Option<Self>> {
+        let path = run.join(JOURNAL);
+        match optional(fs_err::read(&path))?.map(|bytes| frame::decode(VERSION, &bytes)) {
+            Some(Ok(journal)) => Ok(Some(journal)),
+            Some(Err(Unreadable::Version(version))) => Err(frame::too_new(&path, version)),
+            Some(Err(Unreadable::Damaged)) | None => Ok(None),
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Step {
+    pub number: usize,
+    pub op: Op,
+    /// The folders that a `Put` has to create, innermost first.
+    pub made: Vec<PathBuf>,
+    /// Stands in for the run's folder, when that is on another filesystem than the path.
+    pub annex: Option<PathBuf>,
+}
+
+impl Step {
+    /// Where the new content waits. Two levels down and without `.md`, dsh can't load it.
+    pub fn staged(&self, run: &Path) -> PathBuf {
+        self.annex.as_deref().unwrap_or(run).join("new").join(self.number.to_string())
+    }
+
+    /// Where the displaced content goes during the commit.
+    pub fn displaced(&self, run: &Path) -> PathBuf {
+        self.kept(self.annex.as_deref().unwrap_or(run))
+    }
+
+    /// Where history keeps the displaced content.
+    pub fn kept(&self, run: &Path) -> PathBuf {
+        let name = self.op.path.file_name().unwrap_or_default().to_string_lossy();
+        run.join("old").join(format!("{}-{name:.60}", self.number))
+    }
+
+    pub fn is_done(&self, run: &Path) -> bool {
+        match &self.op.verb {
+            Verb::Put | Verb::Replace => !paths::occupied(&self.staged(run)),
+            Verb::Remove => paths::occupied(&self.displaced(run)),
+            Verb::Rename(to) => paths::occupied(to) && !paths::occupied(&self.op.path),
+            Verb::Tidy => false,
+        }
+    }
+
+    pub fn perform(&self, run: &Path) -> io::Result<()> {
+        let path = &self.op.path;
+        match &self.op.verb {
+            Verb::Put => {
+                path.parent().filter(|parent| !parent.is_dir()).map(disk::create_folder).transpose()?;
+                disk::rename_new(&self.staged(run), path)
+            }
+            Verb::Replace => {
+                disk::duplicate(path, &self.displaced(run))?;
+                disk::rename(&self.staged(run), path)
+            }
+            Verb::Remove => disk::rename_new(path, &self.displaced(run)),
+            Verb::Rename(to) => disk::rename_new(path, to),
+            Verb::Tidy => {
+                let _still_in_use = std::fs::remove_dir(path);
+                Ok(())
+            }
+        }
+    }
+
+    /// Takes back a step that was begun, so that it counts as not done again.
+    pub fn revert(&self, run: &Path) -> io::Result<()> {
+        let path = &self.op.path;
+        match &self.op.verb {
+            _ if !self.is_done(run) => {}
+            Verb::Put => optional(disk::rename(path, &self.staged(run))).map(drop)?,
+            Verb::Replace => {
+                disk::duplicate(path, &self.staged(run))?;
+                disk::rename(&self.displaced(run), path)?;
+            }
+            Verb::Remove => {
+                path.parent().map(disk::create_folder).transpose()?;
+                disk::rename_new(&self.displaced(run), path)?;
+            }
+            Verb::Rename(to) => disk::rename_new(to, path)?,
+            Verb::Tidy => {}
+        }
+        self.made.iter().for_each(|folder| drop(std::fs::remove_dir(folder)));
+        Ok(())
+    }
+}

@@ -1,0 +1,121 @@
+//! The few things that a run can do to the disk. Each is one rename, and each has an inverse.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::Digest;
+use crate::base::content::NewFile;
+use crate::base::document::Document;
+
+/// Files by their path below an operation's path. The empty path is that path itself.
+pub(crate) type Listing = Vec<(String, Digest)>;
+
+/// Something to put on disk.
+#[derive(Clone)]
+pub(crate) enum Item {
+    File(NewFile),
+    Folder(Vec<(String, NewFile)>),
+    /// An exact copy of a file, folder or link.
+    Copy(PathBuf),
+    Link(PathBuf),
+}
+
+impl Item {
+    /// The files that are known by content.
+    pub fn files(&self) -> Vec<(&str, &NewFile)> {
+        match self {
+            Self::File(file) => vec![("", file)],
+            Self::Folder(files) => files.iter().map(|(path, file)| (path.as_str(), file)).collect(),
+            Self::Copy(_) | Self::Link(_) => Vec::new(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Verb {
+    /// Creates the path, and the folders above it.
+    Put,
+    /// Swaps one file for another, so that it is never missing.
+    Replace,
+    Remove,
+    Rename(PathBuf),
+    /// Removes a folder if it is empty.
+    Tidy,
+}
+
+/// One side of an operation: what is there before it, or after.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Side {
+    pub files: Listing,
+    /// Whether a source can give these files again, so that history need not keep them for ever.
+    pub rebuildable: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Op {
+    pub path: PathBuf,
+    pub verb: Verb,
+    pub old: Side,
+    /// Whether to refuse if a file of `old` has other content by now.
+    pub strict: bool,
+    pub new: Side,
+    /// The bytes written to a file that people also edit, from which `undo` can merge.
+    pub document: Option<Vec<u8>>,
+    #[serde(skip)]
+    pub item: Option<Item>,
+}
+
+impl Op {
+    fn bare(path: PathBuf, verb: Verb) -> Self {
+        Self { path, verb, old: Side::default(), strict: true, new: Side::default(), document: None, item: None }
+    }
+
+    pub fn put(path: PathBuf, item: Item) -> Self {
+        let files = item.files().into_iter().map(|(path, file)| (path.to_owned(), file.digest)).collect();
+        Self { new: Side { files, rebuildable: false }, item: Some(item), ..Self::bare(path, Verb::Put) }
+    }
+
+    /// Replaces the file that has the digest `old`, or creates it if that is `None`.
+    pub fn write(path: PathBuf, old: Option<Digest>, file: NewFile) -> Self {
+        let put = Self::put(path, Item::File(file));
+        match old {
+            Some(old) => {
+                Self { verb: Verb::Replace, old: Side { files: vec![(String::new(), old)], rebuildable: false }, ..put }
+            }
+            None => put,
+        }
+    }
+
+    pub fn save(document: &Document) -> Self {
+        let bytes = document.encode();
+        Self {
+            document: Some(bytes.clone()),
+            ..Self::write(document.path.clone(), document.on_disk, NewFile::of(bytes))
+        }
+        .rebuildable(true, true)
+    }
+
+    /// Moves whatever is at `path` to history. `known` are the files in it that a source gave.
+    pub fn remove(path: PathBuf, known: Listing) -> Self {
+        Self { old: Side { files: known, rebuildable: true }, strict: false, ..Self::bare(path, Verb::Remove) }
+    }
+
+    /// Removes one file, provided that it still has this digest.
+    pub fn remove_file(path: PathBuf, old: Digest) -> Self {
+        Self { old: Side { files: vec![(String::new(), old)], rebuildable: false }, ..Self::bare(path, Verb::Remove) }
+    }
+
+    pub fn rename(from: PathBuf, to: PathBuf) -> Self {
+        Self::bare(from, Verb::Rename(to))
+    }
+
+    pub fn tidy(folder: PathBuf) -> Self {
+        Self::bare(folder, Verb::Tidy)
+    }
+
+    pub fn rebuildable(mut self, old: bool, new: bool) -> Self {
+        (self.old.rebuildable, self.new.rebuildable) = (old, new);
+        self
+    }
+}

@@ -1,0 +1,72 @@
+//! The operations that take a finished run back.
+
+use std::path::{Path, PathBuf};
+
+use super::journal::{Journal, Step};
+use super::{Item, Op, Verb, history};
+use crate::applied::Delta;
+use crate::base::document::Document;
+use crate::base::{Problem, Result, lines, paths, t};
+
+pub(crate) struct Reversal {
+    pub ops: Vec<Op>,
+    /// What the run did to the state, still in its own direction.
+    pub delta: Delta,
+    /// Files that the user has since edited at the very lines that the run wrote. They stay.
+    pub left: Vec<PathBuf>,
+}
+
+pub(crate) fn reverse(state: &Path, id: u64) -> Result<Reversal> {
+    let run = history::folder(state, id);
+    let Some(Journal { mut steps, delta }) = Journal::read(&run)? else {
+        return Err(Problem::new("history", t!("the journal of run {id} is damaged", "第 {id} 次运行的日志已损坏"))
+            .hint(t!(
+                "what it displaced is in {folder}; move that folder away to undo earlier runs",
+                "它替换下来的文件在 {folder}；移走该文件夹后可撤销更早的运行",
+                folder = run.display()
+            )));
+    };
+    steps.pop();
+    let mut reversal = Reversal { ops: Vec::new(), delta, left: Vec::new() };
+    for step in steps.iter().rev() {
+        match later_edit(step)? {
+            Some((written, current)) => match unmerge(&step.kept(&run), &written, &current)? {
+                Some(merged) => reversal.ops.push(Op::save(&merged)),
+                None => reversal.left.push(current.path),
+            },
+            None => reversal.ops.extend(inverse(step, step.kept(&run))),
+        }
+        reversal.ops.extend(step.made.iter().cloned().map(Op::tidy));
+    }
+    Ok(reversal)
+}
+
+fn inverse(Step { op, .. }: &Step, kept: PathBuf) -> Option<Op> {
+    let (path, verb, item) = match &op.verb {
+        Verb::Put => (op.path.clone(), Verb::Remove, None),
+        // Nothing is kept for a step that was passed over.
+        Verb::Replace | Verb::Remove if !paths::occupied(&kept) => return None,
+        Verb::Replace => (op.path.clone(), Verb::Replace, Some(Item::Copy(kept))),
+        Verb::Remove => (op.path.clone(), Verb::Put, Some(Item::Copy(kept))),
+        Verb::Rename(to) => (to.clone(), Verb::Rename(op.path.clone()), None),
+        Verb::Tidy => return None,
+    };
+    Some(Op { path, verb, old: op.new.clone(), strict: true, new: op.old.clone(), document: None, item })
+}
+
+/// A document as the step wrote it and as it is now, if the two differ.
+fn later_edit(step: &Step) -> Result<Option<(Document, Document)>> {
+    let Some(bytes) = &step.op.document else { return Ok(None) };
+    let written = Document::decode(&step.op.path, bytes)?;
+    Ok(Document::read(&step.op.path)?
+        .filter(|current| current.on_disk != written.on_disk)
+        .map(|current| (written, current)))
+}
+
+/// `current` without the step's own edit, unless that touches what the user typed.
+fn unmerge(kept: &Path, written: &Document, current: &Document) -> Result<Option<Document>> {
+    let before = Document::read(kept)?;
+    Ok(before
+        .and_then(|before| lines::merge(&written.text, &current.text, &before.text))
+        .map(|text| current.with_text(text)))
+}

@@ -1,0 +1,76 @@
+//! Fills the download cache beside the daemon, one thread for each address, so that a source that is
+//! down holds up nothing else.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::mpsc::Sender;
+use std::time::{Duration, Instant};
+
+use super::Message;
+use crate::base::Problem;
+use crate::engine::Engine;
+use crate::source::NOT_CACHED;
+
+const FIRST_PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE: Duration = Duration::from_secs(600);
+const THREADS: usize = 16;
+
+struct Attempt {
+    /// `None` while a fetch is under way.
+    next: Option<Instant>,
+    pause: Duration,
+    problems: Vec<Problem>,
+}
+
+#[derive(Default)]
+pub(super) struct Fetcher(BTreeMap<String, Attempt>);
+
+impl Fetcher {
+    /// Starts a fetch for each of the `missed` addresses whose turn it is.
+    pub fn want(&mut self, engine: &Engine, missed: &BTreeSet<String>, sender: &Sender<Message>) {
+        self.0.retain(|address, attempt| missed.contains(address) || attempt.next.is_none());
+        let mut running = self.0.values().filter(|attempt| attempt.next.is_none()).count();
+        for address in missed {
+            let now = Instant::now();
+            let attempt = self.0.entry(address.clone()).or_insert(Attempt {
+                next: Some(now),
+                pause: FIRST_PAUSE,
+                problems: Vec::new(),
+            });
+            if attempt.next.is_none_or(|next| next > now) {
+                continue;
+            } else if running >= THREADS {
+                attempt.next = Some(now + FIRST_PAUSE);
+                continue;
+            }
+            (attempt.next, running) = (None, running + 1);
+            let (engine, sender, address) = (
+                engine.detached(missed.iter().filter(|other| *other != address).cloned().collect()),
+                sender.clone(),
+                address.clone(),
+            );
+            std::thread::spawn(move || {
+                let problems = engine.plan().map(|report| report.problems).unwrap_or_default();
+                sender.send(Message::Fetched(address, problems))
+            });
+        }
+    }
+
+    pub fn finish(&mut self, address: &str, mut problems: Vec<Problem>) {
+        let Some(attempt) = self.0.get_mut(address) else { return };
+        problems.retain(|problem| problem.code != NOT_CACHED);
+        // The first account of a failure stands, so that a changing error text is not logged over and over.
+        if attempt.problems.is_empty() {
+            attempt.problems = problems;
+        }
+        attempt.next = Some(Instant::now() + attempt.pause);
+        attempt.pause = (attempt.pause * 2).min(LONGEST_PAUSE);
+    }
+
+    pub fn next_try(&self) -> Option<Instant> {
+        self.0.values().filter_map(|attempt| attempt.next).min().map(|next| next.max(Instant::now() + FIRST_PAUSE / 4))
+    }
+
+    pub fn problems(&self) -> impl Iterator<Item = &Problem> {
+        self.0.values().flat_map(|attempt| &attempt.problems)
+    }
+}

@@ -1,0 +1,190 @@
+//! Runs the daemon at login, through systemd, launchd or Task Scheduler.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use base64::prelude::*;
+
+use crate::base::problem::optional;
+use crate::base::{Env, Problem, Result, Text, paths, t};
+
+const NAME: &str = "dsh-skills";
+/// The flag under which Task Scheduler passes the variables and arguments. It can set no variable,
+/// and has no escape for `%`.
+pub(crate) const PACKED: &str = "--packed";
+
+pub(crate) type Variables = Vec<(String, String)>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Manager {
+    Systemd,
+    Launchd,
+    TaskScheduler,
+}
+
+impl Manager {
+    pub const NATIVE: Self = if cfg!(windows) {
+        Self::TaskScheduler
+    } else if cfg!(target_os = "macos") {
+        Self::Launchd
+    } else {
+        Self::Systemd
+    };
+}
+
+pub(crate) struct Service<'a> {
+    pub env: &'a Env,
+    pub manager: Manager,
+}
+
+pub(crate) fn unpack(packed: &str) -> Option<(Variables, Vec<String>)> {
+    serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(packed).ok()?).ok()
+}
+
+fn xml(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}
+
+fn systemd_word(text: &str) -> String {
+    format!(
+        "\"{}\"",
+        text.replace('\\', "\\\\").replace('"', "\\\"").replace('%', "%%").replace('\n', "\\n").replace('\r', "\\r")
+    )
+}
+
+impl Service<'_> {
+    pub fn file(&self) -> PathBuf {
+        let config = self
+            .env
+            .var("XDG_CONFIG_HOME")
+            .filter(|path| !path.is_empty())
+            .map_or_else(|| self.env.home.join(".config"), PathBuf::from);
+        match self.manager {
+            Manager::Systemd => config.join(format!("systemd/user/{NAME}.service")),
+            Manager::Launchd => self.env.home.join(format!("Library/LaunchAgents/{NAME}.plist")),
+            Manager::TaskScheduler => self.env.state_dir().join("task.xml"),
+        }
+    }
+
+    /// What the daemon needs to find the same roots, and the same git, as this process.
+    fn variables(&self) -> Variables {
+        let (env, text) = (self.env, |path: &PathBuf| path.to_string_lossy().into_owned());
+        let folders = ["DSH_AGENTS_HOME", "DSH_BUNDLED_SKILL_DIR"]
+            .into_iter()
+            .filter_map(|key| Some((key, text(&paths::absolute(&env.cwd, env.var(key)?)))));
+        let plain = ["PATH", "LANG", "DSH_SKILLS_GITHUB_MIRROR"]
+            .into_iter()
+            .filter_map(|key| Some((key, crate::base::url::redact(env.var(key)?))));
+        let own = [("DSH_HOME", text(&env.dsh_home)), ("DSH_SKILLS_CACHE", text(&env.cache))];
+        own.into_iter().chain(folders).chain(plain).map(|(key, value)| (key.to_owned(), value)).collect()
+    }
+
+    /// The definition of a service that runs this program with `arguments`.
+    pub fn definition(&self, arguments: &[String]) -> Result<String> {
+        let program = std::env::current_exe()?.to_string_lossy().into_owned();
+        let (variables, home) = (self.variables(), xml(&self.env.home.to_string_lossy()));
+        Ok(match self.manager {
+            Manager::Systemd => {
+                let environment: String = variables
+                    .iter()
+                    .map(|(key, value)| format!("Environment={}\n", systemd_word(&format!("{key}={value}"))))
+                    .collect();
+                // The colon turns off the expansion of `$`.
+                let words: Vec<_> =
+                    [&format!(":{program}")].into_iter().chain(arguments).map(|word| systemd_word(word)).collect();
+                format!(include_str!("templates/systemd.service"), command = words.join(" "), environment = environment)
+            }
+            Manager::Launchd => format!(
+                include_str!("templates/launchd.plist"),
+                name = NAME,
+                home = home,
+                arguments = [&program]
+                    .into_iter()
+                    .chain(arguments)
+                    .map(|word| format!("<string>{}</string>", xml(word)))
+                    .collect::<String>(),
+                environment = variables
+                    .iter()
+                    .map(|(key, value)| format!("<key>{key}</key><string>{}</string>", xml(value)))
+                    .collect::<String>(),
+                log = xml(&self.env.state_dir().join("watch.log").to_string_lossy()),
+            ),
+            Manager::TaskScheduler => {
+                let variables: Variables = variables.into_iter().filter(|(key, _)| key != "PATH").collect();
+                let packed = BASE64_URL_SAFE_NO_PAD
+                    .encode(serde_json::to_vec(&(variables, arguments)).map_err(std::io::Error::from)?);
+                let user = ["USERDOMAIN", "USERNAME"]
+                    .into_iter()
+                    .filter_map(|key| self.env.var(key))
+                    .collect::<Vec<_>>()
+                    .join("\\");
+                format!(
+                    include_str!("templates/task.xml"),
+                    user = xml(&user),
+                    home = home,
+                    arguments = xml(&format!("--headless \"{program}\" {PACKED} {packed}"))
+                )
+            }
+        })
+    }
+
+    fn control(&self, arguments: &[&str]) -> Result<String> {
+        let (program, lead) = match self.manager {
+            Manager::Systemd => ("systemctl", Some("--user")),
+            Manager::Launchd => ("launchctl", None),
+            Manager::TaskScheduler => ("schtasks", None),
+        };
+        let failed = |cause: Text| {
+            Problem::new("service", t!("{program} failed", "{program} 执行失败").because(&cause)).hint(t!(
+                "run this in a login session, or start `dsh-skills watch` another way",
+                "请在登录会话中运行，或用其他方式启动 `dsh-skills watch`"
+            ))
+        };
+        let output =
+            Command::new(program).args(lead).args(arguments).output().map_err(|error| failed(Text::raw(error)))?;
+        match output.status.success() {
+            true => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
+            false => Err(failed(Text::raw(String::from_utf8_lossy(&output.stderr).trim()))),
+        }
+    }
+
+    pub fn install(&self, arguments: &[String]) -> Result<()> {
+        let (file, text) = (self.file(), self.definition(arguments)?);
+        let path = file.to_string_lossy();
+        [file.parent(), Some(&*self.env.state_dir())].into_iter().flatten().try_for_each(fs_err::create_dir_all)?;
+        let steps: &[&[&str]] = match self.manager {
+            Manager::Systemd => &[&["daemon-reload"], &["enable", NAME], &["restart", NAME]],
+            Manager::Launchd => &[&["load", "-w", &path]],
+            Manager::TaskScheduler => &[&["/Create", "/F", "/TN", NAME, "/XML", &path], &["/Run", "/TN", NAME]],
+        };
+        if self.manager != Manager::Systemd {
+            self.stop();
+        }
+        let utf16 = || format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+        fs_err::write(&file, if self.manager == Manager::TaskScheduler { utf16() } else { text.clone().into_bytes() })?;
+        steps.iter().try_for_each(|step| self.control(step).map(drop))
+    }
+
+    /// Each step may fail for being done already.
+    fn stop(&self) {
+        let file = self.file();
+        let steps: &[&[&str]] = match self.manager {
+            Manager::Systemd => &[&["disable", "--now", NAME]],
+            Manager::Launchd => &[&["unload", "-w", &file.to_string_lossy()]],
+            Manager::TaskScheduler => &[&["/End", "/TN", NAME], &["/Delete", "/F", "/TN", NAME]],
+        };
+        steps.iter().filter(|_| file.exists()).for_each(|step| drop(self.control(step)));
+    }
+
+    pub fn uninstall(&self) -> Result<()> {
+        self.stop();
+        optional(fs_err::remove_file(self.file()))?;
+        Ok(())
+    }
+
+    /// Whether any daemon of this dsh home holds its claim, which reads the same on every platform.
+    pub fn is_running(&self) -> bool {
+        let claims = std::fs::read_dir(self.env.state_dir().join("watch")).into_iter().flatten().flatten();
+        claims.filter_map(|claim| std::fs::File::open(claim.path()).ok()).any(|claim| claim.try_lock_shared().is_err())
+    }
+}
