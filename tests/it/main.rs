@@ -1,0 +1,24 @@
+//! Tests of the program as users run it, each in a throwaway home.
+//!
+//! With `DSH_CATALOG` set to an installed `tests/dsh/catalog`, dsh's own packages check every
+//! catalog that a test looks at. The tests marked `#[ignore]` need that, or the public data in
+//! `DSH_SKILLS_TEST_DATA`.
+
+mod support;
+
+mod archives;
+mod data;
+mod doctor;
+mod dotfiles;
+mod editing;
+#[cfg(debug_assertions)]
+mod faults;
+mod host;
+mod manifest;
+mod properties;
+mod reconcile;
+mod remote;
+mod repair;
+mod servers;
+#[cfg(unix)]
+mod watch;
