@@ -143,6 +143,12 @@ pub(crate) struct RecordChange {
     pub after: Option<Arc<Record>>,
 }
 
+impl RecordChange {
+    pub fn reversed(self) -> Self {
+        Self { before: self.after, after: self.before, ..self }
+    }
+}
+
 /// What one run does to the state.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Delta {

@@ -1,8 +1,8 @@
 //! Writes a skill from its text, or changes part of one.
 
-use super::capture::Saving;
 use super::draft::Pen;
 use super::own::Belongings;
+use super::saving::Saving;
 use super::survey::{Survey, read_only, unknown};
 use super::{Engine, Options, Report, Target};
 use crate::base::content::{Content, NewFile};

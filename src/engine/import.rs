@@ -193,7 +193,7 @@ impl Importer<'_, '_, '_> {
             None => belongings.settle(self.pen, survey.env, spot.loaded, name),
         };
         let mut fields = source_fields(&spec);
-        let is_off = !entry.on || (self.in_place && survey.scans[place].named(name).any(Entry::is_mask));
+        let is_off = !entry.on || (self.in_place && survey.scans[place].is_masked(name));
         if is_off && rules.state(name, None).is_none() {
             fields.insert("state", State::Disabled.key().into());
         }

@@ -18,6 +18,7 @@ mod reconcile;
 mod relocate;
 mod report;
 mod review;
+mod saving;
 mod setup;
 mod show;
 mod survey;

@@ -115,11 +115,7 @@ impl Engine {
 
     fn reversal(&self, run: &Run, ops: Vec<Op>, delta: Delta, report: &Report, lenient: bool) -> Result<Transaction> {
         let (applied, _) = Applied::load(&Applied::path(&self.env))?;
-        let records: Vec<_> = delta
-            .records
-            .into_iter()
-            .map(|change| RecordChange { before: change.after, after: change.before, ..change })
-            .collect();
+        let records: Vec<_> = delta.records.into_iter().map(RecordChange::reversed).collect();
         let mut machine = applied.machine.clone();
         for (layer, before) in delta.layers {
             match before {

@@ -41,7 +41,7 @@ impl Engine {
         self.run(&command("apply", names), options, |draft| {
             draft.require_manifest(self)?;
             draft.policy.only = (!names.is_empty()).then(|| self.declared(draft, names)).transpose()?;
-            Ok(())
+            self.settle_patches(draft, options.side)
         })
     }
 
@@ -60,7 +60,7 @@ impl Engine {
                 draft.policy.only = Some(self.declared(draft, names)?).filter(|_| options.side != Side::Neither);
                 draft.policy.refresh = Refresh::Named(Patterns::new(names)?);
             }
-            Ok(())
+            self.settle_patches(draft, options.side)
         })
     }
 

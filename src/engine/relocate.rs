@@ -140,7 +140,7 @@ fn declaration(
             name,
         )),
     };
-    let is_off = !entry.on || survey.scans[from].named(name).any(Entry::is_mask);
+    let is_off = !entry.on || survey.scans[from].is_masked(name);
     let state = place.rules.state(name, None).map(|rule| rule.state).or(is_off.then_some(State::Disabled));
     fields.extend(
         state.filter(|state| !matches!(state, State::Enabled | State::Absent)).map(|state| ("state", state.key())),

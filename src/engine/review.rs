@@ -10,6 +10,7 @@ use crate::base::{Env, HashSet, lines, t};
 use crate::host::{MAIN, OFF};
 use crate::observe::{Site, Slot};
 use crate::plan::Outcome;
+use crate::resolve::render::Recipe;
 use crate::transaction::Verb;
 use crate::transaction::bases::Bases;
 
@@ -55,6 +56,10 @@ pub(super) fn annotate(env: &Env, study: &mut Study, mut diff: Option<&mut Strin
         }
         if let Some(diff) = &mut diff {
             let site = slot.install().map(|install| Site::of(install, &study.inputs.scans[slot.place]));
+            **diff += &slot
+                .rejected_recipe()
+                .and_then(|recipe| rejected_patch(env, root, site.as_ref(), recipe))
+                .unwrap_or_default();
             **diff += &both_sides(env, root, site, slot, outcome, study.bases);
         }
     }
@@ -88,6 +93,18 @@ fn file_diff(name: &str, labels: [&str; 2], old: Option<Option<String>>, new: Op
         Some((old, new)) => lines::diff(&from, &old, &to, &new),
         None => format!("Binary files {from} and {to} differ\n"),
     }
+}
+
+/// The patch as it stands, and each file that it no longer fits against the source's.
+fn rejected_patch(env: &Env, root: &Path, site: Option<&Site>, recipe: &Recipe) -> Option<String> {
+    let (mut diff, (salvaged, rejected)) = (recipe.patch.as_ref()?.text.clone(), recipe.salvaged().ok()?);
+    let theirs = salvaged.render().ok()?.files;
+    for (path, file) in rejected.iter().filter_map(|path| Some((path, site?.file(root, path)))) {
+        let source = theirs.iter().find(|(other, _)| other == path).map(|(_, file)| file.content.text());
+        diff +=
+            &file_diff(&env.show(&file), [" (yours)", " (source)"], Some(Content::File(file.clone()).text()), source);
+    }
+    Some(diff)
 }
 
 /// Local edits against what was installed and, where they collide, the source's changes against the same.

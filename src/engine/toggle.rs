@@ -7,7 +7,6 @@ use super::{Engine, Options, Report, Target};
 use crate::applied::Via;
 use crate::base::pattern::{Patterns, is_pattern};
 use crate::base::{Problem, Result, t};
-use crate::host::scan::Entry;
 use crate::host::{Scope, name};
 use crate::manifest::{Rule, State};
 
@@ -252,7 +251,7 @@ pub(super) fn set_state(
         || record.and_then(|record| record.install.as_ref()).is_some_and(|install| install.via == Via::Collection);
     let hold = record.and_then(|record| record.hold.as_ref());
     let would_be_on = || {
-        let is_masked = survey.scans[place].named(name).any(Entry::is_mask) && !hold.is_some_and(|hold| hold.masked);
+        let is_masked = survey.scans[place].is_masked(name) && !hold.is_some_and(|hold| hold.masked);
         let is_on_here = survey
             .copies(place, name)
             .any(|entry| entry.on || hold.is_some_and(|hold| hold.renamed.contains(&entry.file_name)));

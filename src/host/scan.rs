@@ -59,8 +59,9 @@ impl Entry {
         self.head().map_or(stem.unwrap_or(&self.file_name), |head| &head.name)
     }
 
+    /// Whether it is a mask, also one that another tool has renamed off.
     pub fn is_mask(&self) -> bool {
-        self.on && self.head().is_some_and(|head| !head.offered() && self.file_name == mask::file_name(&head.name))
+        self.head().is_some_and(|head| !head.offered() && self.file_name == mask::file_name(&head.name))
     }
 
     pub fn main(&self, root: &Path) -> PathBuf {
@@ -162,6 +163,10 @@ impl Scan {
     /// Every copy of a name, masks included.
     pub fn named(&self, name: &str) -> impl Iterator<Item = &Entry> + use<'_> {
         self.by_name.get(name).into_iter().flatten().map(|&index| &self.entries[index])
+    }
+
+    pub fn is_masked(&self, name: &str) -> bool {
+        self.named(name).any(|entry| entry.on && entry.is_mask())
     }
 
     pub fn entry(&self, file_name: &str) -> Option<&Entry> {

@@ -1,6 +1,6 @@
 //! The smallest edits to a manifest's text. Comments, order and spacing stay as the user left them.
 
-use toml_edit::{Array, ArrayOfTables, DocumentMut, InlineTable, Item, Table, TableLike, Value};
+use toml_edit::{Array, ArrayOfTables, Decor, DocumentMut, InlineTable, Item, RawString, Table, TableLike, Value};
 
 use super::State;
 use crate::base::{Problem, Result, Text};
@@ -33,7 +33,7 @@ fn assign(table: &mut dyn TableLike, key: &str, mut value: Value) {
         _ => {
             // In `{ a = 1 }` the space before the brace belongs to the last value, and must move on with it.
             if let Some(last) = table.iter_mut().last().and_then(|(_, item)| item.as_value_mut())
-                && last.decor().suffix().and_then(|suffix| suffix.as_str()) == Some(" ")
+                && raw(last.decor().suffix()) == " "
             {
                 last.decor_mut().set_suffix("");
             }
@@ -45,10 +45,35 @@ fn assign(table: &mut dyn TableLike, key: &str, mut value: Value) {
 /// Removes a key from an entry, and hands the space before the closing brace to the key before it.
 fn unassign(table: &mut dyn TableLike, key: &str) {
     let removed = table.remove(key).and_then(|item| item.into_value().ok());
-    if removed.is_some_and(|value| value.decor().suffix().and_then(|suffix| suffix.as_str()) == Some(" "))
+    if removed.is_some_and(|value| raw(value.decor().suffix()) == " ")
         && let Some(last) = table.iter_mut().last().and_then(|(_, item)| item.as_value_mut())
     {
         last.decor_mut().set_suffix(" ");
+    }
+}
+
+fn raw(text: Option<&RawString>) -> String {
+    text.and_then(RawString::as_str).unwrap_or_default().to_owned()
+}
+
+/// Reaches what stands before an entry's first line, whether that is `a = …`, `a.b = …` or `[….a]`.
+fn with_opening(table: &mut dyn TableLike, key: &str, reach: &mut dyn FnMut(&mut Decor)) {
+    match table.get_key_value_mut(key) {
+        Some((_, Item::Table(inner))) if inner.is_dotted() => {
+            let first = inner.iter().next().map(|(key, _)| key.to_owned()).unwrap_or_default();
+            with_opening(inner, &first, reach);
+        }
+        Some((_, Item::Table(inner))) => reach(inner.decor_mut()),
+        Some((mut key, _)) => reach(key.leaf_decor_mut()),
+        None => {}
+    }
+}
+
+/// What stands after an entry's last line.
+fn closing(item: &mut Item) -> Option<&mut Decor> {
+    match item {
+        Item::Table(inner) => closing(inner.iter_mut().last()?.1),
+        item => item.as_value_mut().map(Value::decor_mut),
     }
 }
 
@@ -83,19 +108,11 @@ impl Editor {
 
     /// Writes a state for a name or pattern, or drops it.
     pub fn set_state(&mut self, section: &[String], name: &str, state: Option<State>) {
-        let mut is_spent = false;
-        self.with_skills(section, |skills| match (skills.get_mut(name).and_then(Item::as_table_like_mut), state) {
-            (Some(entry), Some(state)) => assign(entry, "state", state.key().into()),
-            (Some(entry), None) => {
-                unassign(entry, "state");
-                is_spent = entry.is_empty();
-            }
-            (None, Some(state)) => assign(skills, name, state.key().into()),
-            (None, None) => is_spent = true,
+        let Some(state) = state else { return self.remove_field(section, name, "state") };
+        self.with_skills(section, |skills| match skills.get_mut(name).and_then(Item::as_table_like_mut) {
+            Some(entry) => assign(entry, "state", state.key().into()),
+            None => assign(skills, name, state.key().into()),
         });
-        if is_spent {
-            self.remove(section, name);
-        }
     }
 
     /// Sets keys of an entry, and keeps the others. A new source replaces the old one whole.
@@ -123,36 +140,45 @@ impl Editor {
         fields.and_then(|entry| entry.into_value().ok()?.as_inline_table().cloned()).unwrap_or_default()
     }
 
-    /// Deletes an entry's line. Comments above it stay where they are.
+    /// Drops one key of an entry, and the entry if that was its last.
+    pub fn remove_field(&mut self, section: &[String], name: &str, key: &str) {
+        let mut is_spent = true;
+        self.with_skills(section, |skills| {
+            if let Some(entry) = skills.get_mut(name).and_then(Item::as_table_like_mut) {
+                unassign(entry, key);
+                is_spent = entry.is_empty();
+            }
+        });
+        if is_spent {
+            self.remove(section, name);
+        }
+    }
+
+    /// Deletes an entry. Comments above it stay where they are.
     pub fn remove(&mut self, section: &[String], name: &str) {
         let item = self.item(section.iter().map(String::as_str).chain(["skills"]));
         let Some(skills) = item.as_table_like_mut() else { return };
-        let text = |raw: Option<&toml_edit::RawString>| raw.and_then(|raw| raw.as_str()).unwrap_or_default().to_owned();
-        let above = match skills.get(name) {
-            Some(Item::Table(table)) => text(table.decor().prefix()),
-            _ => skills.key(name).map(|key| text(key.leaf_decor().prefix())).unwrap_or_default(),
-        };
-        let lines: Vec<_> = skills
-            .iter()
-            .filter(|(key, item)| item.is_value() || *key == name)
-            .map(|(key, _)| key.to_owned())
-            .collect();
+        let is_line = |item: &Item| item.is_value() || item.as_table().is_some_and(Table::is_dotted);
+        let lines: Vec<_> =
+            skills.iter().filter(|(key, item)| is_line(item) || *key == name).map(|(key, _)| key.to_owned()).collect();
         let Some(index) = lines.iter().position(|key| key == name) else { return };
+        let mut above = String::new();
+        with_opening(skills, name, &mut |decor| above = raw(decor.prefix()).trim_end_matches([' ', '\t']).to_owned());
         skills.remove(name);
-        let above = above.trim_end_matches([' ', '\t']);
         if !above.contains('#') {
             return;
         }
-        if let Some(mut next) = lines.get(index + 1).and_then(|key| skills.key_mut(key)) {
-            let prefix = above.to_owned() + &text(next.leaf_decor().prefix());
-            return next.leaf_decor_mut().set_prefix(prefix);
+        if let Some(next) = lines.get(index + 1) {
+            return with_opening(skills, next, &mut |decor| decor.set_prefix(above.clone() + &raw(decor.prefix())));
         }
-        let previous = index.checked_sub(1).map(|index| lines[index].as_str());
-        let decor = match previous {
-            Some(key) => item[key].as_value_mut().map(Value::decor_mut),
-            None => item.as_table_mut().map(Table::decor_mut),
+        let decor = match index.checked_sub(1) {
+            Some(previous) => closing(&mut item[&lines[previous]]),
+            None => item.as_table_mut().map(|table| {
+                table.set_implicit(false);
+                table.decor_mut()
+            }),
         };
-        decor.into_iter().for_each(|decor| decor.set_suffix(format!("{}\n{}", text(decor.suffix()), above.trim_end())));
+        decor.into_iter().for_each(|decor| decor.set_suffix(format!("{}\n{}", raw(decor.suffix()), above.trim_end())));
     }
 
     pub fn add_collection(&mut self, section: &[String], fields: InlineTable) {

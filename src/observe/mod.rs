@@ -33,6 +33,11 @@ impl<'a> Slot<'_, 'a> {
     pub fn install(&self) -> Option<&'a Install> {
         self.want.record?.install.as_ref()
     }
+
+    /// The recipe, if its patch no longer fits its source.
+    pub fn rejected_recipe(&self) -> Option<&crate::resolve::render::Recipe> {
+        self.want.recipe().filter(|_| matches!(self.delivery.as_deref(), Some(Err(problem)) if problem.code == crate::resolve::patch::REJECTED))
+    }
 }
 
 /// The slots in the order of their places. With `reset`, edited files are to be written too.

@@ -13,6 +13,7 @@ use crate::host::scan::Entry;
 use crate::host::{MAIN, OFF};
 use crate::manifest::State;
 use crate::observe::{Delivery, Site, Slot};
+use crate::resolve::patch::REJECTED;
 use crate::resolve::render::Recipe;
 use crate::resolve::{Owners, Place, Presence};
 use crate::transaction::{Item, Op};
@@ -76,7 +77,7 @@ impl<'r, 'a, 't> Planner<'r, 'a, 't> {
             taken,
             below,
             copies: ours.into_iter().chain(scan.named(slot.name).filter(counts)).map(Copy::of).collect(),
-            masked: scan.named(slot.name).any(Entry::is_mask),
+            masked: scan.is_masked(slot.name),
             state: slot.want.state,
             record: slot.want.record.map(|record| Record::clone(record)).unwrap_or_default(),
             outcome: Outcome::default(),
@@ -261,7 +262,9 @@ impl<'r, 'a, 't> Planner<'r, 'a, 't> {
             (None, Some(_)) if is_anothers => return Ok(()),
             (None, Some(install)) => (install.file_name.clone(), install.files.clone()),
             (Some(delivery), install) => {
-                let delivery = delivery.as_ref().map_err(Clone::clone)?;
+                let delivery = delivery.as_ref().map_err(|problem| {
+                    problem.clone().hint((problem.code == REJECTED).then(|| self.how_to_finish()))
+                })?;
                 install
                     .filter(|install| install.recipe != recipe.digest())
                     .map(|install| self.respect(&install.owner))
@@ -465,15 +468,27 @@ impl<'r, 'a, 't> Planner<'r, 'a, 't> {
     }
 
     fn collision(&self, files: Vec<String>) -> Problem {
-        let (name, list) = (self.slot.name, some_of(&files));
+        let list = some_of(&files);
+        Problem::new(
+            "conflict",
+            t!(
+                "you and the source both changed {list}, so the skill stays as it is",
+                "你和来源都改动了 {list}，该技能保持不变"
+            ),
+        )
+        .hint(self.how_to_finish())
+    }
+
+    fn how_to_finish(&self) -> Text {
+        let name = self.slot.name;
         let (review, run) = match self.context.inputs.policy.refresh.covers(name) {
             true => (format!("update {name} --dry-run"), format!("update {name}")),
             false => (format!("plan {name}"), format!("apply {name}")),
         };
-        Problem::new("conflict", t!("you and the source both changed {list}, so the skill stays as it is", "你和来源都改动了 {list}，该技能保持不变")).hint(t!(
+        t!(
             "see both sides with `dsh-skills {review} --diff`, then run `dsh-skills {run}` with --force for the source's side or --keep-mine for yours",
             "用 `dsh-skills {review} --diff` 查看双方的改动，再运行 `dsh-skills {run}`：加 --force 采用来源的版本，加 --keep-mine 保留你的版本"
-        ))
+        )
     }
 
     fn stranger(&self, site: &Site) -> Problem {

@@ -32,9 +32,7 @@ pub(super) fn recipe(
             .and_then(|want| want.record?.hold.as_ref())
             .filter(|hold| state.is_none() && wants.owners.is_active(&hold.owner));
         let is_switched_on = matches!(state, Some(State::Enabled | State::Manual));
-        let is_masked = inputs.scans[at].named(name).any(Entry::is_mask)
-            && !is_switched_on
-            && !hold.is_some_and(|hold| hold.masked);
+        let is_masked = inputs.scans[at].is_masked(name) && !is_switched_on && !hold.is_some_and(|hold| hold.masked);
         hidden |= is_masked || state == Some(State::Disabled);
         let dropped =
             want.filter(|want| matches!(want.presence, Presence::Drop)).and_then(|want| want.record?.install.as_ref());

@@ -76,7 +76,9 @@ impl Patch {
         (Self { path, text }, binary)
     }
 
-    pub fn apply(&self, files: &mut Vec<(String, NewFile)>) -> Result<()> {
+    /// Applies every hunk that fits, and returns the files in which one did not.
+    pub fn apply(&self, files: &mut Vec<(String, NewFile)>) -> Result<Vec<String>> {
+        let mut rejected = Vec::new();
         let invalid = |cause: Text| {
             Problem::new("patch", t!("not a usable patch", "补丁无法使用").because(&cause)).within(self.path.display())
         };
@@ -96,35 +98,42 @@ impl Patch {
                 })
                 .ok_or_else(|| invalid(t!("it names `{name}`, outside the skill", "它引用了技能之外的 `{name}`")))?;
             let at = files.binary_search_by(|(path, _)| path.cmp(&name));
-            let before =
-                at.map_or(Some(String::new()), |at| files[at].1.content.text()).ok_or_else(|| self.rejected(&name))?;
+            let Some(before) = at.map_or(Some(String::new()), |at| files[at].1.content.text()) else {
+                rejected.push(name);
+                continue;
+            };
             let hunks = part.patch().as_text().map_or(&[][..], |patch| patch.hunks());
-            let after = patched(&unix(&before), hunks).ok_or_else(|| self.rejected(&name))?;
+            let (after, is_whole) = patched(&unix(&before), hunks);
+            rejected.extend((!is_whole).then(|| name.clone()));
             let after = if before.contains("\r\n") { after.replace('\n', "\r\n") } else { after };
             match at {
                 Ok(at) if operation.is_delete() && after.is_empty() => drop(files.remove(at)),
                 Ok(at) => files[at].1 = files[at].1.with(after),
-                Err(_) if operation.is_delete() => {}
+                Err(_) if operation.is_delete() || !is_whole => {}
                 Err(at) => {
                     files.insert(at, (name, NewFile { executable: after.starts_with("#!"), ..NewFile::of(after) }))
                 }
             }
         }
-        Ok(())
+        Ok(rejected)
     }
 
-    fn rejected(&self, file: &str) -> Problem {
-        let patch = self.path.display();
-        Problem::new(REJECTED, t!("{patch} and the source both change the same lines of {file}", "{patch} 和来源都改动了 {file} 的相同位置")).hint(t!(
-            "the skill stays as it is. To take the source's side, delete that hunk, or `patch` from the entry, and run this again; then redo the edit and `capture` it",
-            "该技能保持不变。要采用来源的版本，请删除补丁中的这一段或条目中的 `patch` 后重试，再重新编辑并 `capture`"
-        ))
+    pub fn collision(&self, files: &[String]) -> Problem {
+        let (patch, list) = (self.path.display(), crate::base::text::some_of(files));
+        Problem::new(
+            REJECTED,
+            t!(
+                "{patch} and the source both change the same lines of {list}, so the skill stays as it is",
+                "{patch} 和来源都改动了 {list} 的相同位置，该技能保持不变"
+            ),
+        )
     }
 }
 
-fn patched(text: &str, hunks: &[Hunk<str>]) -> Option<String> {
+/// The text with every hunk that fits, and whether all did.
+fn patched(text: &str, hunks: &[Hunk<str>]) -> (String, bool) {
     let lines: Vec<_> = text.split_inclusive('\n').collect();
-    let (mut result, mut done, mut shift) = (String::new(), 0, 0isize);
+    let (mut result, mut done, mut shift, mut is_whole) = (String::new(), 0, 0isize, true);
     for hunk in hunks {
         let all = hunk.lines();
         let is_context = |line: &&Line<str>| matches!(line, Line::Context(_));
@@ -133,7 +142,7 @@ fn patched(text: &str, hunks: &[Hunk<str>]) -> Option<String> {
         let expected = hunk.old_range().start().saturating_sub(1);
         // As much context as fits. A hunk that upstream has taken in is in place already.
         let mut attempts = (1..=lead.max(trail).max(1)).rev().flat_map(|context| [(context, false), (context, true)]);
-        let (at, skipped, old, new) = attempts.find_map(|(context, is_applied)| {
+        let found = attempts.find_map(|(context, is_applied)| {
             let skipped = lead.saturating_sub(context);
             let kept = all.get(skipped..all.len() - trail.saturating_sub(context))?;
             let side = |deleted| {
@@ -154,9 +163,13 @@ fn patched(text: &str, hunks: &[Hunk<str>]) -> Option<String> {
                 .filter(fits)
                 .min_by_key(|at| at.abs_diff((expected + skipped).saturating_add_signed(shift)))?;
             Some((at, skipped, old.len(), new))
-        })?;
+        });
+        let Some((at, skipped, old, new)) = found else {
+            is_whole = false;
+            continue;
+        };
         result.extend(lines[done..at].iter().chain(&new).copied());
         (done, shift) = (at + old, at as isize - (expected + skipped) as isize);
     }
-    Some(result + &lines[done..].concat())
+    (result + &lines[done..].concat(), is_whole)
 }

@@ -120,8 +120,21 @@ impl Recipe {
     /// The files with the patch applied, which is what overrides apply to.
     pub fn patched(&self) -> Result<(Files, Vec<Text>)> {
         let (mut files, notes) = self.mended()?;
-        self.patch.iter().try_for_each(|patch| patch.apply(&mut files))?;
+        if let Some(patch) = &self.patch
+            && let rejected @ [_, ..] = &patch.apply(&mut files)?[..]
+        {
+            return Err(patch.collision(rejected));
+        }
         Ok((files, notes))
+    }
+
+    /// The recipe with only the hunks of its patch that still fit, and the files in which others don't.
+    pub fn salvaged(&self) -> Result<(Self, Vec<String>)> {
+        let Some(patch) = &self.patch else { return Ok((self.clone(), Vec::new())) };
+        let (before, _) = self.mended()?;
+        let mut after = before.clone();
+        let rejected = patch.apply(&mut after)?;
+        Ok((Self { patch: Some(Patch::between(patch.path.clone(), &before, &after).0), ..self.clone() }, rejected))
     }
 
     pub fn render(&self) -> Result<Rendered> {

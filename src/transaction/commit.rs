@@ -9,9 +9,10 @@ use super::history::{self, Run};
 use super::journal::{self, JOURNAL, Journal, PENDING, Step};
 use super::preflight::{Outlook, Preflight};
 use super::{Item, Op, Verb, Writer, disk, stage, sync};
-use crate::applied::{self, Applied, Delta};
+use crate::applied::{self, Applied, Delta, RecordChange};
 use crate::base::content::{NewFile, stale};
 use crate::base::{HashSet, Problem, Result, frame, paths, t};
+use crate::host::OFF;
 
 /// dsh's watcher loses sight of a folder for good if another takes its place sooner than this.
 const WATCHER_PAUSE: Duration = Duration::from_millis(200);
@@ -133,13 +134,15 @@ impl Writer {
             self.abandon(&run)?;
             return Ok(false);
         };
-        if !journal.steps.last().is_none_or(|state| state.is_done(&run)) {
-            for (index, step) in journal.steps.iter().enumerate() {
-                // What the user has changed since the crash stays as they made it.
-                if !step.is_done(&run)
-                    && Preflight::default().next(&step.op) == Outlook::Ready
-                    && let Err(error) = step.perform(&run)
-                {
+        if let Some(state) = journal.steps.last().filter(|state| !state.is_done(&run)) {
+            for (index, step) in journal.steps.iter().enumerate().filter(|(_, step)| !step.is_done(&run)) {
+                let result = match Preflight::default().next(&step.op) {
+                    Outlook::Ready => step.perform(&run),
+                    Outlook::Moot => Ok(()),
+                    // What the user has changed since the crash stays as they made it.
+                    Outlook::Blocked => unrecord(&state.staged(&run), &journal.delta, &step.op.path),
+                };
+                if let Err(error) = result {
                     return Err(roll_back(&run, journal.steps[..=index].iter(), error, |run| self.shelve(run)));
                 }
             }
@@ -165,6 +168,21 @@ impl Writer {
         }
         history::keep(&self.folder, run)
     }
+}
+
+/// Takes out of the staged state the update of the skill that holds `path`, so that it is planned again.
+fn unrecord(staged: &Path, delta: &Delta, path: &Path) -> io::Result<()> {
+    let holds_path = |change: &&RecordChange| {
+        let mut installs = [&change.before, &change.after].into_iter().flatten().flat_map(|record| &record.install);
+        installs
+            .any(|install| path.iter().any(|part| part.to_string_lossy().trim_end_matches(OFF) == install.file_name))
+    };
+    let reversed: Vec<_> = delta.records.iter().filter(holds_path).cloned().map(RecordChange::reversed).collect();
+    let ((state, _), fresh) = (Applied::load(staged)?, staged.with_extension("next"));
+    disk::remove(&fresh)?;
+    disk::write(&fresh, &frame::encode(applied::VERSION, &state.with(&reversed, state.machine.clone()))?)?;
+    sync::all(std::slice::from_ref(&fresh))?;
+    disk::rename(&fresh, staged)
 }
 
 fn roll_back<'a>(

@@ -52,7 +52,8 @@ impl Preflight {
         };
         match self.locate(path) {
             Location::Gone => true,
-            Location::Coming => false,
+            // In a folder that is yet to come, only the rename itself can tell.
+            Location::Coming => !self.moved.contains_key(path),
             Location::At(_) => self.moved.iter().any(is_same_but_for_case),
         }
     }
@@ -80,7 +81,7 @@ impl Preflight {
             (Verb::Remove, Location::At(at)) if is_unchanged(at) => Location::Gone,
             (Verb::Rename(to), Location::Gone) if !self.is_free(to) => return Outlook::Moot,
             (Verb::Rename(to), Location::At(_) | Location::Coming)
-                if matches!(here, Location::Coming) || self.is_free(to) =>
+                if self.is_free(to) =>
             {
                 self.moved.insert(to.clone(), here.clone());
                 Location::Gone
