@@ -122,7 +122,7 @@ pub fn folders() {
         let archives = scratch.path().join("zips");
         workload::zips(&archives, count);
         ours.declare(workload::entries(&archives, count, ".zip"));
-        let unzip = format!("-q {}/*.zip -d {}", archives.display(), theirs.root().display());
+        let unzip = format!("-qq {}/*.zip -d {}", archives.display(), theirs.root().display());
         std::fs::create_dir_all(theirs.0.join(".dsh")).unwrap();
         race(
             "cold install from zips",

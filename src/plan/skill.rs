@@ -45,6 +45,8 @@ pub(super) struct Planner<'r, 'a, 't> {
     pub copies: Vec<Copy<'r>>,
     pub masked: bool,
     pub state: Option<State>,
+    /// Whether that state is the user's own business, which the project's git must not see.
+    pub is_private: bool,
     pub record: Record,
     pub outcome: Outcome,
 }
@@ -79,6 +81,7 @@ impl<'r, 'a, 't> Planner<'r, 'a, 't> {
             copies: ours.into_iter().chain(scan.named(slot.name).filter(counts)).map(Copy::of).collect(),
             masked: scan.is_masked(slot.name),
             state: slot.want.state,
+            is_private: slot.want.private_state,
             record: slot.want.record.map(|record| Record::clone(record)).unwrap_or_default(),
             outcome: Outcome::default(),
         }
@@ -219,9 +222,8 @@ impl<'r, 'a, 't> Planner<'r, 'a, 't> {
     }
 
     fn drop_install(&mut self) -> Result<()> {
-        let heir = self.record.claims.iter().find(|claim| {
-            claim.has_source && !self.context.owners.is_active(&claim.owner) && claim.owner.path.exists()
-        });
+        let heir =
+            self.record.claims.iter().find(|claim| claim.has_source && self.context.owners.stands_apart(&claim.owner));
         if let (Some(install), Some(heir)) = (&mut self.record.install, heir) {
             install.owner = heir.owner.clone();
             self.record.hold = None;
@@ -234,7 +236,7 @@ impl<'r, 'a, 't> Planner<'r, 'a, 't> {
     fn evict(&mut self, pruned: bool) -> Result<()> {
         self.record.install.as_ref().map(|install| self.respect(&install.owner)).transpose()?;
         let is_shared = |site: &Site| {
-            self.slot.want.private_state
+            (if pruned { self.slot.want.private_files } else { self.is_private })
                 && self.context.facts.is_tracked(self.slot.place, &site.path(Path::new("")).to_string_lossy())
         };
         let (shared, own): (Vec<_>, Vec<_>) = self.copies.iter().map(|copy| copy.site.clone()).partition(is_shared);
@@ -242,11 +244,14 @@ impl<'r, 'a, 't> Planner<'r, 'a, 't> {
         let own: Vec<_> = own.into_iter().filter(|site| !pruned || self.guard(site).is_ok()).collect();
         own.iter().try_for_each(|site| self.remove(site))?;
         if !shared.is_empty() {
-            self.state = Some(State::Disabled);
+            (self.state, self.is_private) = (Some(State::Disabled), true);
         }
         if (shared.is_empty() && self.uninstall()?) || !own.is_empty() {
             self.removed(
-                pruned.then(|| t!("not declared, and `prune` is on", "未声明，且已开启 `prune`")).into_iter().collect(),
+                (pruned && self.slot.install().is_none())
+                    .then(|| t!("not declared, and `prune` is on", "未声明，且已开启 `prune`"))
+                    .into_iter()
+                    .collect(),
             );
         }
         self.record.unlisted.retain(|name| !own.iter().any(|site| site.file_name == *name));

@@ -81,7 +81,7 @@ impl<'r> Planner<'r, '_, '_> {
         renamed.sort_unstable();
         renamed.dedup();
         let masked = self.masked && (had_mask || did_remask);
-        self.unlist(&mask::file_name(self.slot.name), masked && self.slot.want.private_state);
+        self.unlist(&mask::file_name(self.slot.name), masked && self.is_private);
         self.record.hold = (masked || !self.copies.is_empty()).then_some(Hold { owner, on, renamed, masked });
         remasked?;
         if on { self.check_offered() } else { self.check_hidden() }
@@ -100,7 +100,7 @@ impl<'r> Planner<'r, '_, '_> {
                     .and_then(|record| record.hold.as_ref())
                     .is_some_and(|hold| hold.renamed.contains(&copy.site.file_name))
             };
-            self.slot.want.private_state && !is_private && (!on || (!is_our_doing() && tracked()))
+            self.is_private && !is_private && (!on || (!is_our_doing() && tracked()))
         };
         let is_behind_link = copy.linked && !(on && copy.site.flat);
         !is_behind_link && !copy.twin && !is_shared() && !self.context.facts.holds_source(&copy.site.path(self.root()))

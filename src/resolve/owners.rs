@@ -30,6 +30,11 @@ impl<'a> Owners<'a> {
         self.find(owner).is_some_and(|loaded| loaded.active)
     }
 
+    /// Whether the owner still exists, and is not one that this run reconciles.
+    pub fn stands_apart(&self, owner: &Owner) -> bool {
+        !self.is_active(owner) && owner.path.exists()
+    }
+
     /// A manifest that declares a skill whose owner has vanished is that owner, moved.
     pub(super) fn meet(&mut self, owner: &Owner, declarer: &'a Loaded) {
         if self.find(owner).is_none() && !self.heirs.iter().any(|(path, _)| *path == owner.path) {

@@ -180,33 +180,21 @@ impl<'a> Wants<'a> {
         }
         let is_named = place.rules.entries(name).next().is_some()
             || place.bystanders.iter().any(|section| section.entry(name).is_some());
-        match install {
+        let is_ours = install.is_none_or(|install| self.owners.is_active(&install.owner));
+        let is_claimed = || {
+            want.record.is_some_and(|record| record.claims.iter().any(|claim| self.owners.stands_apart(&claim.owner)))
+        };
+        match (install, needs_source(place, name, exact), place.rules.pruner()) {
+            _ if !is_ours => Presence::Keep,
+            (_, Some(problem), _) => Presence::Blocked(problem),
             // `name = "disabled"` in place of a source still declares the skill.
-            Some(install) if install.via == Via::Entry && is_named && want.state != Some(State::Manual) => {
-                return Presence::Keep;
-            }
-            Some(install)
-                if self.owners.is_active(&install.owner) && exact.is_none_or(|rule| rule.state != State::Manual) =>
-            {
-                return Presence::Drop;
-            }
-            _ => {}
-        }
-        if let Some(problem) = needs_source(place, name, exact)
-            .filter(|_| install.is_none_or(|install| self.owners.is_active(&install.owner)))
-        {
-            return Presence::Blocked(problem);
-        }
-        let is_claimed = want.record.is_some_and(|record| {
-            record.claims.iter().any(|claim| !self.owners.is_active(&claim.owner) && claim.owner.path.exists())
-        });
-        match place.rules.pruner() {
-            Some((by, section)) if by.active && install.is_none() && !is_named && !is_claimed => {
-                want.by = Some(by);
-                want.private_state |= section.named_project.is_some();
+            (Some(install), ..) if install.via == Via::Entry && is_named => Presence::Keep,
+            (.., Some((by, section))) if by.active && !is_named && !is_claimed() => {
+                (want.by, want.private_files) = (Some(by), section.named_project.is_some());
                 Presence::Evict { pruned: true }
             }
-            _ => Presence::Keep,
+            (Some(_), ..) => Presence::Drop,
+            (None, ..) => Presence::Keep,
         }
     }
 }

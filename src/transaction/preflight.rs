@@ -80,9 +80,7 @@ impl Preflight {
             (Verb::Remove, Location::Gone) => return Outlook::Moot,
             (Verb::Remove, Location::At(at)) if is_unchanged(at) => Location::Gone,
             (Verb::Rename(to), Location::Gone) if !self.is_free(to) => return Outlook::Moot,
-            (Verb::Rename(to), Location::At(_) | Location::Coming)
-                if self.is_free(to) =>
-            {
+            (Verb::Rename(to), Location::At(_) | Location::Coming) if self.is_free(to) => {
                 self.moved.insert(to.clone(), here.clone());
                 Location::Gone
             }

@@ -1,4 +1,4 @@
-//! Properties over seeded random manifests and disks. `DSH_SKILLS_TEST_SEEDS` runs more of them.
+//! Properties over seeded random manifests and disks. `DSH_SKILLS_TEST_SEEDS=0..1000` picks other seeds.
 
 use dsh_skills::{Options, Side};
 use fastrand::Rng;
@@ -14,7 +14,9 @@ const ROOTS: [(&str, &str); 4] = [
 ];
 
 pub fn seeds(default: u64) -> std::ops::Range<u64> {
-    0..std::env::var("DSH_SKILLS_TEST_SEEDS").map_or(default, |count| count.parse().unwrap())
+    let range = std::env::var("DSH_SKILLS_TEST_SEEDS").unwrap_or(format!("0..{default}"));
+    let (first, end) = range.split_once("..").unwrap();
+    first.parse().unwrap()..end.parse().unwrap()
 }
 
 fn scatter_skills(world: &World, random: &mut Rng) {
@@ -130,8 +132,7 @@ fn apply_converges_repeats_without_writing_and_is_undone_byte_for_byte() {
             assert!(is_pruning || undeclared(&world) == bystanders, "{context}");
             assert_eq!(
                 report.catalog.offered,
-                world.engine().list("").skills.iter().filter(|skill| skill.offered).count(),
-                "{context}"
+                world.engine().list("").skills.iter().filter(|skill| skill.offered).count(), "{}\n{:?}\n{context}", report.json(dsh_skills::Lang::En), after.keys()
             );
             let state = || {
                 (
