@@ -19,7 +19,6 @@ export interface Skill {
   tokens: number
   reason: string | null
   masked_in: Scope | null
-  origin: string | null
   on: boolean
   off_here: boolean
   modified: string[] | null
@@ -39,6 +38,7 @@ export interface State {
 }
 
 export interface Details extends Skill {
+  origin: string | null
   frontmatter: { key: string; value: string }[]
   body: string
   files: { path: string; size: number }[]

@@ -15,9 +15,11 @@ const RACY: u64 = 1;
 #[cfg(unix)]
 fn identify(_path: &Path, meta: &Metadata) -> (Duration, u64) {
     use std::os::unix::fs::MetadataExt;
-    let changed = Duration::new(meta.ctime().max(0) as u64, meta.ctime_nsec() as u32);
-    let modified = (meta.mtime() as u64).wrapping_mul(1_000_000_000).wrapping_add(meta.mtime_nsec() as u64);
-    (changed, mix([changed.as_nanos() as u64, modified, meta.size(), meta.ino(), meta.mode().into()]))
+    let times = [meta.ctime(), meta.ctime_nsec(), meta.mtime(), meta.mtime_nsec()].map(|time| time as u64);
+    (
+        Duration::new(meta.ctime().max(0) as u64, times[1] as u32),
+        mix(times.into_iter().chain([meta.size(), meta.ino()])),
+    )
 }
 
 /// Windows keeps a change time too, but only gives it for an open handle.
@@ -32,7 +34,7 @@ fn identify(path: &Path, meta: &Metadata) -> (Duration, u64) {
     )
 }
 
-fn mix(fields: [u64; 5]) -> u64 {
+fn mix(fields: impl IntoIterator<Item = u64>) -> u64 {
     let step = |hash: u64, field: u64| (hash ^ field).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29);
     fields.into_iter().fold(0, step).max(RACY + 1)
 }
@@ -43,6 +45,33 @@ fn current(path: &Path) -> u64 {
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => MISSING,
         Err(_) => RACY,
     }
+}
+
+/// [`current`] for paths below one base. Walking the base's own path costs as much as the `stat`, so
+/// where there are several it is opened once.
+#[cfg(target_os = "linux")]
+fn current_below(base: &Path, count: usize) -> impl Fn(&str) -> u64 + Sync {
+    use rustix::fs::{AtFlags, Mode, OFlags, open, statat};
+    let folder = (count > 2)
+        .then(|| open(base, OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty()).ok())
+        .flatten();
+    move |relative| match folder.as_ref().and_then(|folder| statat(folder, relative, AtFlags::EMPTY_PATH).ok()) {
+        #[allow(clippy::unnecessary_cast, reason = "the widths of these fields differ between targets")]
+        Some(s) => mix([
+            s.st_ctime as u64,
+            s.st_ctime_nsec as u64,
+            s.st_mtime as u64,
+            s.st_mtime_nsec as u64,
+            s.st_size as u64,
+            s.st_ino as u64,
+        ]),
+        None => current(&under(base, relative)),
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn current_below(base: &Path, _count: usize) -> impl Fn(&str) -> u64 + Sync {
+    move |relative| current(&under(base, relative))
 }
 
 /// Joins a `/`-separated relative path to `base`; the empty path is `base` itself. `..` is not looked up on disk.
@@ -81,6 +110,9 @@ impl Witnesses {
     pub fn see(&mut self, base: &Path, relative: &str) -> std::io::Result<Metadata> {
         let path = under(base, relative);
         let meta = std::fs::metadata(&path);
+        if self.paths.rsplit_terminator('\0').next() == Some(relative) {
+            return meta;
+        }
         self.stamps.push(match &meta {
             Ok(meta) => {
                 let (changed, stamp) = identify(&path, meta);
@@ -108,7 +140,8 @@ impl Witnesses {
     }
 
     pub fn hold(&self, base: &Path) -> bool {
-        let holds = |(relative, &stamp): (&str, &u64)| stamp != RACY && current(&under(base, relative)) == stamp;
+        let current = current_below(base, self.stamps.len());
+        let holds = |(relative, &stamp): (&str, &u64)| stamp != RACY && current(relative) == stamp;
         if self.stamps.len() < 512 {
             return self.paths().zip(&self.stamps).all(holds);
         }

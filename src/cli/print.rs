@@ -220,7 +220,7 @@ pub(super) fn details(env: &Env, details: &Details) -> String {
     let mut facts = vec![row(say("status", "状态"), format!("{}  ({})", status(skill.status), skill.scope))];
     facts.extend(details.decided_by.iter().map(|reason| row(say("because", "原因"), shown(reason))));
     facts.push(row(say("path", "路径"), line(&env.show(&skill.path))));
-    facts.extend(skill.origin.iter().map(|origin| row(say("origin", "来源"), line(origin))));
+    facts.extend(details.origin.iter().map(|origin| row(say("origin", "来源"), line(origin))));
     facts.push(row(
         say("cost", "开销"),
         shown(&t!(

@@ -58,17 +58,15 @@ pub struct Skill {
     pub reason: Option<Text>,
     /// The scope whose mask hides it.
     pub masked_in: Option<Scope>,
-    /// The source that it was installed from.
-    pub origin: Option<String>,
 }
 
 impl Skill {
     /// The skill as JSON, with its reason in `lang`.
     pub fn json(&self, lang: Lang) -> Value {
-        let Self { name, description, scope, path, status, offered, tokens, reason, masked_in, origin } = self;
+        let Self { name, description, scope, path, status, offered, tokens, reason, masked_in } = self;
         json!({
             "name": name, "description": description, "scope": scope, "path": path.to_string_lossy(), "status": status.key(), "offered": offered,
-            "tokens": tokens, "reason": reason.as_ref().map(|reason| reason.get(lang)), "masked_in": masked_in, "origin": origin,
+            "tokens": tokens, "reason": reason.as_ref().map(|reason| reason.get(lang)), "masked_in": masked_in,
         })
     }
 }
@@ -106,10 +104,7 @@ impl Engine {
     /// The skills whose name or description holds every word of `query`. No manifest is read.
     pub fn list(&self, query: &str) -> Listing {
         self.begin();
-        let (applied, ()) = rayon::join(
-            || Applied::load(&Applied::path(&self.env)).unwrap_or_default().0,
-            || self.caches.readings.load(),
-        );
+        let applied = Applied::default();
         let mut listing =
             Survey::new(self, &View::default(), &applied, &applied.machine.layers, &self.sources(Network::Offline))
                 .listing();
@@ -200,10 +195,7 @@ impl Survey<'_> {
                 )),
             ),
         };
-        let install = self
-            .record(place, entry.name())
-            .and_then(|record| record.install.as_ref())
-            .filter(|install| install.file_name == entry.file_name);
+
         Skill {
             name: entry.name().into(),
             description: entry.head().map(|head| head.description.clone()).unwrap_or_default(),
@@ -214,7 +206,6 @@ impl Survey<'_> {
             tokens: entry.head().map_or(0, |head| head.tokens),
             reason,
             masked_in: rival.filter(|(_, winner)| winner.is_mask()).map(|(at, _)| self.scope(at)),
-            origin: install.map(|install| install.origin.clone()),
         }
     }
 }

@@ -25,6 +25,8 @@ const FILES: usize = 500;
 pub struct Details {
     /// What `list` says of it.
     pub skill: Skill,
+    /// The source that it was installed from.
+    pub origin: Option<String>,
     /// Its frontmatter, key by key.
     pub frontmatter: Vec<(String, String)>,
     /// The Markdown below the frontmatter.
@@ -41,6 +43,7 @@ impl Details {
         let mut document = self.skill.json(lang);
         document["frontmatter"] =
             self.frontmatter.iter().map(|(key, value)| json!({"key": key, "value": value})).collect();
+        document["origin"] = json!(self.origin);
         document["body"] = self.body.as_str().into();
         document["files"] = self.files.iter().map(|(path, size)| json!({"path": path, "size": size})).collect();
         document["decided_by"] = self.decided_by.iter().map(|text| text.get(lang)).collect();
@@ -107,7 +110,10 @@ impl Engine {
         if decided_by.is_empty() {
             decided_by.push(t!("no manifest declares it", "没有清单声明它"));
         }
-        Ok(Details { skill, frontmatter, body: body.trim().to_owned(), files, decided_by })
+        let install = survey.record(place, name).and_then(|record| record.install.as_ref());
+        let origin =
+            install.filter(|install| install.file_name == entry.file_name).map(|install| install.origin.clone());
+        Ok(Details { skill, origin, frontmatter, body: body.trim().to_owned(), files, decided_by })
     }
 }
 

@@ -55,6 +55,12 @@ impl<'r, 'a> Facts<'r, 'a> {
         found
     }
 
+    /// Whether a root lies inside a source's folder.
+    pub fn is_inside(&self, root: &Path, source: &Path) -> bool {
+        let may_be = root.iter().any(|part| source.file_name().is_none_or(|name| name == part)) || source.is_symlink();
+        may_be && root.starts_with(paths::real(source))
+    }
+
     /// Whether the project's git repository tracks an entry of a root.
     pub fn is_tracked(&self, place: usize, file_name: &str) -> bool {
         self.tracked[place]

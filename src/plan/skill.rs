@@ -7,7 +7,7 @@ use super::files::{self, Main};
 use super::{Action, Change, Context, Holder, Outcome, Side};
 use crate::applied::{Claim, Install, OwnedFile, Owner, Record, RecordChange};
 use crate::base::text::{plural, some_of};
-use crate::base::{HashMap, Problem, Result, Text, paths, t};
+use crate::base::{HashMap, Problem, Result, Text, t};
 use crate::host::frontmatter::Verdict;
 use crate::host::scan::Entry;
 use crate::host::{MAIN, OFF};
@@ -304,7 +304,7 @@ impl<'r, 'a, 't> Planner<'r, 'a, 't> {
         let mut site = delivery.site.clone();
         self.guard(&site)?;
         if let Some(source) = recipe.goods.source.local(&recipe.goods.path).filter(|_| !delivery.exists && !site.flat)
-            && root.starts_with(paths::real(&source))
+            && self.context.facts.is_inside(root, &source)
         {
             return Err(Problem::new(
                 "source-overlap",

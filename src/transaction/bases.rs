@@ -14,15 +14,19 @@ use crate::base::{Digest, HashMap, HashSet, limits};
 pub(super) const BASES: &str = "bases";
 const TAG: &[u8; 8] = b"DSKLPAK1";
 
-/// The pack that one run adds. Its file appears with the first record.
+/// The packs that one run adds, in the folder `bases` below a given one. Each thread has its own, which
+/// appears with its first record.
 pub(super) struct Pack {
-    path: PathBuf,
-    file: Mutex<Option<BufWriter<fs_err::File>>>,
+    folder: PathBuf,
+    files: Vec<Mutex<Option<BufWriter<fs_err::File>>>>,
 }
 
 impl Pack {
-    pub fn new(folder: &Path) -> Self {
-        Self { path: folder.join(BASES), file: Mutex::default() }
+    pub fn new(parent: &Path) -> Self {
+        Self {
+            folder: parent.join(BASES),
+            files: (0..rayon::current_num_threads().min(4)).map(|_| Mutex::default()).collect(),
+        }
     }
 
     pub fn takes(file: &NewFile) -> bool {
@@ -33,11 +37,14 @@ impl Pack {
         if str::from_utf8(bytes).is_err() {
             return Ok(());
         }
-        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        let own = rayon::current_thread_index().unwrap_or(0) % self.files.len();
+        let mut file = self.files[own].lock().unwrap_or_else(PoisonError::into_inner);
         let file = match &mut *file {
             Some(file) => file,
             none => {
-                let file = none.insert(BufWriter::with_capacity(256 << 10, disk::create_file(&self.path, false)?));
+                disk::create_folder(&self.folder)?;
+                let path = self.folder.join(format!("{:016x}", getrandom::u64().map_err(io::Error::other)?));
+                let file = none.insert(BufWriter::with_capacity(512 << 10, disk::create_file(&path, false)?));
                 file.write_all(TAG)?;
                 file
             }
@@ -45,10 +52,10 @@ impl Pack {
         [&digest.0[..], &(bytes.len() as u32).to_le_bytes(), bytes].iter().try_for_each(|part| file.write_all(part))
     }
 
-    /// The pack's path, if anything was added.
-    pub fn finish(&self) -> io::Result<Option<PathBuf>> {
-        let file = self.file.lock().unwrap_or_else(PoisonError::into_inner).take();
-        file.map(|mut file| file.flush().map(|()| self.path.clone())).transpose()
+    /// The paths of the packs.
+    pub fn finish(&self) -> io::Result<Vec<PathBuf>> {
+        let files = self.files.iter().filter_map(|file| file.lock().unwrap_or_else(PoisonError::into_inner).take());
+        files.map(|mut file| file.flush().map(|()| file.get_ref().path().to_owned())).collect()
     }
 }
 
@@ -112,16 +119,18 @@ impl Bases {
         live.iter()
             .filter_map(|&digest| Some((digest, self.get(digest)?)))
             .try_for_each(|(digest, text)| pack.add(digest, text.as_bytes()))?;
-        if let Some(path) = pack.finish()? {
-            super::sync::all(std::slice::from_ref(&path))?;
-            adopt(&path, &self.folder)?;
-        }
-        self.index().packs.iter().try_for_each(|old| disk::remove(old))
+        super::sync::all(&pack.finish()?)?;
+        let old = &self.index().packs;
+        adopt(scratch, &self.folder)?;
+        old.iter().try_for_each(|old| disk::remove(old))
     }
 }
 
-/// Moves a finished pack into the folder of packs.
-pub(super) fn adopt(pack: &Path, folder: &Path) -> io::Result<()> {
-    disk::create_folder(folder)?;
-    disk::rename(pack, &folder.join(format!("{:016x}", getrandom::u64().map_err(io::Error::other)?)))
+/// Moves the packs that were written below `parent` to the folder of all packs.
+pub(super) fn adopt(parent: &Path, folder: &Path) -> io::Result<()> {
+    for pack in Bases::new(parent).packs() {
+        disk::create_folder(folder)?;
+        disk::rename(&pack, &folder.join(pack.file_name().unwrap_or_default()))?;
+    }
+    disk::remove(&parent.join(BASES))
 }

@@ -109,9 +109,7 @@ impl Writer {
             true => sync::filesystems(std::slice::from_ref(&run))?,
             false => sync::all(&touched.into_iter().collect::<Vec<_>>())?,
         }
-        if run.join(BASES).exists() {
-            bases::adopt(&run.join(BASES), &self.folder.join(BASES))?;
-        }
+        bases::adopt(&run, &self.folder.join(BASES))?;
         annexes.iter().try_for_each(|annex| disk::remove(annex))?;
         disk::remove(&run.join("new"))?;
         journal.steps.last().map(|state| disk::remove(&state.kept(&run))).transpose()?;
