@@ -5,8 +5,8 @@ import { translator } from '../src/strings.js'
 
 window.__ModuleLoader__.load({
   id: 'dsh-skills-plugin',
-  factory(require) {
-    const { createElement, useEffect, useRef, useSyncExternalStore } = require('react')
+  factory(load) {
+    const { createElement, useEffect, useRef, useSyncExternalStore } = load('react')
     return {
       inject: ['slots', 'connection', 'locale'],
       /** @param {any} ctx dsh's client context. */
@@ -29,7 +29,12 @@ window.__ModuleLoader__.load({
           useEffect(() => mount(container.current, { lang, call, changed }), [lang])
           return createElement('div', { ref: container })
         }
-        const section = { name: 'settings.section', id: 'dsh-skills', order: 17, label: () => translator(language())('title') }
+        const section = {
+          name: 'settings.section',
+          id: 'dsh-skills',
+          order: 17,
+          label: () => translator(language())('title'),
+        }
         ctx.slots.inject('settings.section', () => ctx.slots.register(section, Section))
       },
     }

@@ -46,13 +46,20 @@ export function apply(ctx) {
   ctx.inject(['tools'], (/** @type {any} */ ctx) => {
     ctx.tools.register({
       ...settings.tool,
-      output: { schema: { type: 'string' }, render: (/** @type {unknown} */ _, /** @type {string} */ text) => [{ type: 'text', text }] },
+      output: {
+        schema: { type: 'string' },
+        render: (/** @type {unknown} */ _, /** @type {string} */ text) => [{ type: 'text', text }],
+      },
       /**
        * @param {object} parameters
        * @param {any} exec
        */
       async execute(parameters, exec) {
-        const { value, problem } = await forward({ method: 'tool', arguments: parameters, folder: exec.agent?.session.header.cwd })
+        const { value, problem } = await forward({
+          method: 'tool',
+          arguments: parameters,
+          folder: exec.agent?.session.header.cwd,
+        })
         if (problem) throw new Error(problem.message)
         return value
       },

@@ -26,14 +26,36 @@ export function idOf(skill) {
  */
 function createCard(t, actions, skill) {
   const { name } = skill
-  const chosen = el('input', { type: 'checkbox', ariaLabel: t('select', { name }), onchange: () => actions.select([skill], chosen.checked) })
-  const toggle = el('button', { type: 'button', role: 'switch', ariaLabel: t('switch', { name }), onclick: () => actions.flip([skill], toggle.ariaChecked !== 'true', false) })
+  const chosen = el('input', {
+    type: 'checkbox',
+    ariaLabel: t('select', { name }),
+    onchange: () => actions.select([skill], chosen.checked),
+  })
+  const toggle = el('button', {
+    role: 'switch',
+    ariaLabel: t('switch', { name }),
+    onclick: () => actions.flip([skill], toggle.ariaChecked !== 'true', false),
+  })
   const offHere = el('input', { type: 'checkbox', onchange: () => actions.flip([skill], !offHere.checked, true) })
   const offHereLabel = el('label', {}, offHere, t('offHere'))
-  const remove = Object.assign(button(t('delete'), () => actions.remove(skill), 'quiet'), { ariaLabel: t('deleteName', { name }), hidden: skill.scope === 'bundled' })
-  const [about, badges, cost] = [el('p', { className: 'about' }), el('div', { className: 'badges' }), el('span', { className: 'cost' })]
+  const remove = Object.assign(
+    button(t('delete'), () => actions.remove(skill), 'quiet'),
+    { ariaLabel: t('deleteName', { name }), hidden: skill.scope === 'bundled' },
+  )
+  const [about, badges, cost] = [
+    el('p', { className: 'about' }),
+    el('div', { className: 'badges' }),
+    el('span', { className: 'cost' }),
+  ]
   const title = button(name, () => actions.open(skill), 'name')
-  const element = el('li', { className: 'card' }, el('header', {}, chosen, title, toggle), about, badges, el('footer', {}, cost, offHereLabel, remove))
+  const element = el(
+    'li',
+    { className: 'card' },
+    el('header', {}, chosen, title, toggle),
+    about,
+    badges,
+    el('footer', {}, cost, offHereLabel, remove),
+  )
   element.dataset.skill = `${skill.scope}/${name}`
 
   /**
@@ -58,7 +80,9 @@ function createCard(t, actions, skill) {
     about.textContent = skill.description
     cost.textContent = skill.tokens > 0 ? t('tokens', { count: skill.tokens }) : ''
     const edits = skill.modified && badge('modified', t('edited', { files: skill.modified.join(', ') }))
-    badges.replaceChildren(...present([status !== 'active' && status !== 'disabled' && badge(status, skill.reason), edits]))
+    badges.replaceChildren(
+      ...present([status !== 'active' && status !== 'disabled' && badge(status, skill.reason), edits]),
+    )
   }
   return { element, update }
 }
@@ -78,7 +102,11 @@ export function createList(t, actions) {
   function groupOf(scope) {
     const known = groups.get(scope)
     if (known) return known
-    const [all, about, list] = [el('input', { type: 'checkbox', ariaLabel: t('selectAll', { scope: t(scope) }) }), el('span'), el('ul')]
+    const [all, about, list] = [
+      el('input', { type: 'checkbox', ariaLabel: t('selectAll', { scope: t(scope) }) }),
+      el('span'),
+      el('ul'),
+    ]
     const group = { section: el('section', {}, el('h3', {}, all, t(scope), about), list), all, about, list }
     groups.set(scope, group)
     return group

@@ -21,7 +21,11 @@ function ask({ root }, title, content, choices, beside) {
       { autofocus: value === '' },
     ),
   )
-  dialog.append(el('h2', {}, title), el('div', { className: 'content' }, ...content), el('footer', {}, beside, ...buttons))
+  dialog.append(
+    el('h2', {}, title),
+    el('div', { className: 'content' }, ...content),
+    el('footer', {}, beside, ...buttons),
+  )
   // Escape closes this dialog alone, and not dsh's settings behind it.
   dialog.onkeydown = (event) => event.stopPropagation()
   root.append(dialog)
@@ -47,7 +51,11 @@ function scopePicker({ t }, label, scopes) {
 /** @param {[string, string | null][]} rows */
 function table(rows) {
   const filled = rows.filter(([, value]) => value !== null)
-  return el('table', {}, ...filled.map(([key, value]) => el('tr', {}, el('th', { scope: 'row' }, key), el('td', {}, value))))
+  return el(
+    'table',
+    {},
+    ...filled.map(([key, value]) => el('tr', {}, el('th', { scope: 'row' }, key), el('td', {}, value))),
+  )
 }
 
 /**
@@ -56,7 +64,15 @@ function table(rows) {
  */
 export function askDelete(stage, name) {
   const { t } = stage
-  return ask(stage, t('deleteQuestion', { name }), [el('p', {}, t('deleteExplained'))], [['', t('cancel')], ['delete', t('delete'), 'danger']])
+  return ask(
+    stage,
+    t('deleteQuestion', { name }),
+    [el('p', {}, t('deleteExplained'))],
+    [
+      ['', t('cancel')],
+      ['delete', t('delete'), 'danger'],
+    ],
+  )
 }
 
 /**
@@ -68,7 +84,17 @@ export function askDelete(stage, name) {
 export async function askScope(stage, file, scopes) {
   const { t } = stage
   const picker = scopePicker(stage, t('addTo', { file }), scopes)
-  return (await ask(stage, t('addTo', { file }), [picker], [['', t('cancel')], ['add', t('add'), 'primary']])) && picker.value
+  return (
+    (await ask(
+      stage,
+      t('addTo', { file }),
+      [picker],
+      [
+        ['', t('cancel')],
+        ['add', t('add'), 'primary'],
+      ],
+    )) && picker.value
+  )
 }
 
 /**
@@ -77,7 +103,15 @@ export async function askScope(stage, file, scopes) {
  */
 export function askReplace(stage, problem) {
   const { t } = stage
-  return ask(stage, t('replace'), [el('p', {}, problem.message.split(/; |；/)[0])], [['', t('cancel')], ['replace', t('replace'), 'danger']])
+  return ask(
+    stage,
+    t('replace'),
+    [el('p', {}, problem.message.split(/; |；/)[0])],
+    [
+      ['', t('cancel')],
+      ['replace', t('replace'), 'danger'],
+    ],
+  )
 }
 
 /**
@@ -91,11 +125,24 @@ export async function showDetails(stage, details, scopes) {
   // The program renders this with raw HTML escaped, no images, and web links only.
   const body = el('article', { innerHTML: details.body })
   for (const link of body.querySelectorAll('a')) Object.assign(link, { target: '_blank', rel: 'noopener noreferrer' })
-  const facts = table([[t('path'), details.path], [t('origin'), details.origin], [t('because'), details.decided_by.join('\n')]])
-  const files = el('details', {}, el('summary', {}, `${t('files')} (${details.files.length})`), el('pre', {}, details.files.map((file) => file.path).join('\n')))
+  const facts = table([
+    [t('path'), details.path],
+    [t('origin'), details.origin],
+    [t('because'), details.decided_by.join('\n')],
+  ])
+  const files = el(
+    'details',
+    {},
+    el('summary', {}, `${t('files')} (${details.files.length})`),
+    el('pre', {}, details.files.map((file) => file.path).join('\n')),
+  )
   const picker = scopePicker(stage, t('destination'), scopes)
   /** @type {Parameters<typeof ask>[3]} */
-  const choices = [['move', t('move')], ['copy', t('copy')], ['', t('close'), 'primary']]
+  const choices = [
+    ['move', t('move')],
+    ['copy', t('copy')],
+    ['', t('close'), 'primary'],
+  ]
   const content = [table(details.frontmatter.map(({ key, value }) => [key, value])), body, facts, files]
   const beside = el('label', {}, t('destination'), picker)
   const choice = await ask(stage, details.name, content, choices.slice(details.scope === 'bundled' ? 1 : 0), beside)
@@ -108,12 +155,25 @@ export async function showDetails(stage, details, scopes) {
  */
 export function askApply(stage, plan) {
   const { t } = stage
-  const rows = table(plan.changes.map((change) => [change.name, [t(`did-${change.action}`), t(change.scope), change.detail, ...change.flags].filter(Boolean).join(' · ')]))
+  const rows = table(
+    plan.changes.map((change) => [
+      change.name,
+      [t(`did-${change.action}`), t(change.scope), change.detail, ...change.flags].filter(Boolean).join(' · '),
+    ]),
+  )
   /** @type {Record<string, string>} */
   const kinds = { '+': 'added', '-': 'removed' }
   const lines = (plan.diff ?? '').split('\n')
   const shown = lines.slice(0, 3000).map((line) => el('span', { className: kinds[line[0] ?? ''] ?? '' }, `${line}\n`))
   const diff = plan.diff && el('pre', {}, ...shown, lines.length > shown.length && '…')
   const problems = plan.problems.map((problem) => el('p', { className: 'problem' }, problem.message))
-  return ask(stage, t('pendingTitle'), [rows, ...problems, diff], [['', t('cancel')], ['apply', t('apply'), 'primary']])
+  return ask(
+    stage,
+    t('pendingTitle'),
+    [rows, ...problems, diff],
+    [
+      ['', t('cancel')],
+      ['apply', t('apply'), 'primary'],
+    ],
+  )
 }

@@ -43,17 +43,21 @@ export function mount(container, host) {
   let asked = 0
   /** Changes run one after another, in the order of the clicks. */
   let queue = Promise.resolve()
-  let timer = 0
+  /** @type {ReturnType<typeof setTimeout> | undefined} */
+  let timer
 
   /**
    * @param {object} request
    * @returns {Promise<import('./types.js').Answer>}
    */
   const call = (request) =>
-    host.call({ lang: host.lang, project, ...request }).catch((error) => ({ problem: { code: 'unreachable', message: t('unreachable', { error: String(error) }) } }))
+    host
+      .call({ lang: host.lang, project, ...request })
+      .catch((error) => ({ problem: { code: 'unreachable', message: t('unreachable', { error: String(error) }) } }))
 
   /** @param {import('./types.js').Problem} problem */
-  const problemLine = (problem) => el('div', { className: 'problem' }, problem.message, problem.excerpt && el('pre', {}, problem.excerpt))
+  const problemLine = (problem) =>
+    el('div', { className: 'problem' }, problem.message, problem.excerpt && el('pre', {}, problem.excerpt))
 
   /** @param {import('./types.js').Answer} answer */
   function tell({ value, problem }) {
@@ -90,11 +94,20 @@ export function mount(container, host) {
     timer = setTimeout(refresh, Math.max(1000, 9 * (performance.now() - started)))
   }
 
-  const scopes = () => (state?.roots ?? []).map(({ scope }) => scope).filter((scope) => scope !== 'bundled' && (project !== null || !scope.startsWith('workspace')))
+  const scopes = () =>
+    (state?.roots ?? [])
+      .map(({ scope }) => scope)
+      .filter((scope) => scope !== 'bundled' && (project !== null || !scope.startsWith('workspace')))
 
   /** @type {import('./cards.js').CardActions} */
   const actions = {
-    flip: (skills, on, here) => change({ method: 'switch', on, here, skills: skills.map(({ name, scope, masked_in }) => ({ name, scope, masked_in })) }),
+    flip: (skills, on, here) =>
+      change({
+        method: 'switch',
+        on,
+        here,
+        skills: skills.map(({ name, scope, masked_in }) => ({ name, scope, masked_in })),
+      }),
     select(skills, chosen) {
       for (const skill of skills) selection[chosen ? 'add' : 'delete'](idOf(skill))
       draw()
@@ -102,7 +115,11 @@ export function mount(container, host) {
     async open({ name, scope }) {
       const answer = await call({ method: 'show', name, scope })
       if (answer.problem) return tell(answer)
-      const { choice, to } = await showDetails(stage, answer.value, scopes().filter((other) => other !== scope))
+      const { choice, to } = await showDetails(
+        stage,
+        answer.value,
+        scopes().filter((other) => other !== scope),
+      )
       if (choice) change({ method: 'relocate', name, scope, to, keep: choice === 'copy' })
     },
     remove: async ({ name, scope }) => (await askDelete(stage, name)) && change({ method: 'remove', name, scope }),
@@ -111,7 +128,8 @@ export function mount(container, host) {
   /** @param {File[]} files */
   async function upload(files) {
     for (const file of files) {
-      if (file.size > UPLOAD_BYTES) return tell({ problem: { code: 'limit', message: t('tooLarge', { file: file.name }) } })
+      if (file.size > UPLOAD_BYTES)
+        return tell({ problem: { code: 'limit', message: t('tooLarge', { file: file.name }) } })
       const scope = await askScope(stage, file.name, scopes())
       if (!scope) return
       const request = { method: 'add', file_name: file.name, data: await base64(file), scope, replace: false }
@@ -136,7 +154,12 @@ export function mount(container, host) {
   }
 
   const summary = el('p', { className: 'summary' })
-  const search = el('input', { type: 'search', placeholder: t('search'), ariaLabel: t('search'), oninput: () => showUpTo(PAGE_SIZE) })
+  const search = el('input', {
+    type: 'search',
+    placeholder: t('search'),
+    ariaLabel: t('search'),
+    oninput: () => showUpTo(PAGE_SIZE),
+  })
   const projects = el('select', { ariaLabel: t('project'), hidden: true })
   projects.onchange = () => {
     project = projects.value
@@ -147,7 +170,10 @@ export function mount(container, host) {
     upload([...(picker.files ?? [])])
     picker.value = ''
   }
-  const undo = Object.assign(button(t('undo'), () => change({ method: 'undo' })), { disabled: true })
+  const undo = Object.assign(
+    button(t('undo'), () => change({ method: 'undo' })),
+    { disabled: true },
+  )
   const count = el('span')
   const bulk = el('div', { className: 'bar', hidden: true }, count)
   bulk.append(
@@ -156,23 +182,43 @@ export function mount(container, host) {
     button(t('clear'), () => actions.select(selected(), false), 'quiet'),
   )
   const waiting = el('span')
-  const pending = el('div', { className: 'bar pending', hidden: true }, waiting, button(t('review'), review), button(t('apply'), () => change({ method: 'apply' }), 'primary'))
-  const [notices, status, empty] = [el('div'), el('div', { role: 'status' }), el('p', { className: 'empty', hidden: true })]
+  const pending = el(
+    'div',
+    { className: 'bar pending', hidden: true },
+    waiting,
+    button(t('review'), review),
+    button(t('apply'), () => change({ method: 'apply' }), 'primary'),
+  )
+  const [notices, status, empty] = [
+    el('div'),
+    el('div', { role: 'status' }),
+    el('p', { className: 'empty', hidden: true }),
+  ]
   const list = createList(t, actions)
-  const more = Object.assign(button(t('more'), () => showUpTo(limit + PAGE_SIZE)), { hidden: true })
+  const more = Object.assign(
+    button(t('more'), () => showUpTo(limit + PAGE_SIZE)),
+    { hidden: true },
+  )
   const nearEnd = new IntersectionObserver((entries) => entries.some((entry) => entry.isIntersecting) && more.click())
   nearEnd.observe(more)
 
   function draw() {
     if (!state) return
     const words = search.value.toLowerCase().split(/\s+/).filter(Boolean)
-    const matches = state.skills.filter((skill) => words.every((word) => `${skill.name} ${skill.description}`.toLowerCase().includes(word)))
+    const matches = state.skills.filter((skill) =>
+      words.every((word) => `${skill.name} ${skill.description}`.toLowerCase().includes(word)),
+    )
     summary.textContent = t('summary', { offered: state.offered, tokens: state.tokens })
     if (projects.length !== state.projects.length || projects.value !== (project ?? '')) {
-      projects.replaceChildren(...state.projects.map(({ path, label }) => el('option', { value: path, selected: path === project }, label)))
+      projects.replaceChildren(
+        ...state.projects.map(({ path, label }) => el('option', { value: path, selected: path === project }, label)),
+      )
     }
     projects.hidden = state.projects.length === 0
-    Object.assign(undo, { disabled: state.undo === null, title: state.undo ? t('undoRun', { command: state.undo }) : '' })
+    Object.assign(undo, {
+      disabled: state.undo === null,
+      title: state.undo ? t('undoRun', { command: state.undo }) : '',
+    })
     pending.hidden = state.pending === 0
     waiting.textContent = t('pending', { count: state.pending })
     bulk.hidden = selected().length === 0
@@ -182,8 +228,27 @@ export function mount(container, host) {
     Object.assign(empty, { hidden: matches.length > 0, textContent: t(state.skills.length > 0 ? 'noMatch' : 'empty') })
   }
 
-  const tools = el('div', { className: 'tools' }, search, projects, undo, button(t('add'), () => picker.click(), 'primary'), picker)
-  const main = el('main', {}, el('h2', {}, t('title')), summary, el('div', { className: 'top' }, tools, bulk, status), pending, notices, list.element, more, empty)
+  const tools = el(
+    'div',
+    { className: 'tools' },
+    search,
+    projects,
+    undo,
+    button(t('add'), () => picker.click(), 'primary'),
+    picker,
+  )
+  const main = el(
+    'main',
+    {},
+    el('h2', {}, t('title')),
+    summary,
+    el('div', { className: 'top' }, tools, bulk, status),
+    pending,
+    notices,
+    list.element,
+    more,
+    empty,
+  )
   main.dataset.drop = t('drop')
   // dsh would take a dropped file for an attachment to the chat.
   for (const type of /** @type {const} */ (['dragenter', 'dragover', 'dragleave', 'drop'])) {

@@ -52,6 +52,7 @@ export interface Report {
   diff: string | null
 }
 
+// biome-ignore lint/suspicious/noExplicitAny: the value's shape depends on the call.
 export type Answer = { value: any; problem?: undefined } | { value?: undefined; problem: Problem }
 
 /** What the page or the plugin gives the panel. */
@@ -66,6 +67,7 @@ declare global {
   /** `panel.css`, which the bundle declares. */
   const STYLE: string
   interface Window {
+    // biome-ignore lint/suspicious/noExplicitAny: dsh lends its own React, untyped.
     __ModuleLoader__: { load(module: { id: string; factory(require: (id: string) => any): object }): void }
   }
 }

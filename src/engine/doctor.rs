@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use super::conclude::deed;
 use super::list::Status;
-use super::reconcile::deed;
 use super::survey::Survey;
 use super::{Engine, Listing, Options, Report};
 use crate::applied::{Applied, Delta};

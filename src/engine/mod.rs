@@ -6,6 +6,7 @@
 mod add;
 mod author;
 mod capture;
+mod conclude;
 mod doctor;
 mod draft;
 mod git_exclude;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::reconcile::deed;
+use super::conclude::deed;
 use super::{Engine, Options, Report};
 use crate::applied::{Applied, Delta, Machine, Pause, RecordChange};
 use crate::base::content::STALE;

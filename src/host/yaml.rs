@@ -40,6 +40,14 @@ fn error(at: &Marker, reason: Text) -> Error {
     Error { reason, line: at.line().saturating_sub(1), column: at.col() }
 }
 
+/// The commonest fault of all deserves plainer words than the parser's.
+fn explain(info: &str) -> Text {
+    match info.starts_with("mapping values are not allowed") {
+        true => t!("a value that holds `: ` must be in quotes", "含有 `: ` 的值必须加引号"),
+        false => Text::raw(info),
+    }
+}
+
 /// An open list or map.
 struct Open {
     anchor: usize,
@@ -64,7 +72,7 @@ fn read(text: &str) -> Result<Vec<Field>, Error> {
     let (mut fields, mut stack, mut anchors) = (Vec::new(), Vec::<Open>::new(), HashMap::<usize, Anchor>::default());
     let (mut documents, mut is_map) = (0, false);
     for event in Parser::new_from_str(text) {
-        let (event, span) = event.map_err(|cause| error(cause.marker(), Text::raw(cause.info())))?;
+        let (event, span) = event.map_err(|cause| error(cause.marker(), explain(cause.info())))?;
         let (value, anchor, weight, start) = match event {
             Event::DocumentStart(_) if documents > 0 => {
                 return Err(error(&span.start, t!("a second document begins", "出现了第二个文档")));

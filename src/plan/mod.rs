@@ -4,6 +4,7 @@
 
 mod change;
 mod files;
+mod install;
 mod skill;
 mod switch;
 

@@ -3,20 +3,16 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::files::{self, Main};
 use super::{Action, Change, Context, Holder, Outcome, Side};
-use crate::applied::{Claim, Install, OwnedFile, Owner, Record, RecordChange};
-use crate::base::text::{plural, some_of};
+use crate::applied::{Claim, Owner, Record, RecordChange};
 use crate::base::{HashMap, Problem, Result, Text, t};
+use crate::host::OFF;
 use crate::host::frontmatter::Verdict;
 use crate::host::scan::Entry;
-use crate::host::{MAIN, OFF};
 use crate::manifest::State;
-use crate::observe::{Delivery, Site, Slot};
-use crate::resolve::patch::REJECTED;
-use crate::resolve::render::Recipe;
+use crate::observe::{Site, Slot};
 use crate::resolve::{Owners, Place, Presence};
-use crate::transaction::{Item, Op};
+use crate::transaction::Op;
 
 /// One copy of the name in the root, as it will be after the operations planned so far.
 #[derive(Clone)]
@@ -39,7 +35,7 @@ pub(super) struct Planner<'r, 'a, 't> {
     pub slot: &'r Slot<'r, 'a>,
     pub place: &'r Place<'a>,
     /// Which name each installed entry belongs to.
-    taken: &'t HashMap<(usize, &'r str), &'r str>,
+    pub taken: &'t HashMap<(usize, &'r str), &'r str>,
     /// Whether a lower scope offers the name.
     pub below: bool,
     pub copies: Vec<Copy<'r>>,
@@ -67,18 +63,17 @@ impl<'r, 'a, 't> Planner<'r, 'a, 't> {
                 && !taken.contains_key(&(slot.place, entry.file_name.as_str()))
         };
         let is_ours = |entry: &&Entry| taken.get(&(slot.place, entry.file_name.as_str())) == Some(&slot.name);
-        let site = slot
-            .install()
-            .map(|install| &install.file_name)
-            .or_else(|| Some(&slot.delivery.as_deref()?.as_ref().ok()?.site.file_name));
-        let ours = site.and_then(|file_name| scan.entry(file_name)).filter(is_ours);
+        let installed = slot.install().map(|install| &install.file_name);
+        let delivered = slot.delivery.as_deref().into_iter().flatten().map(|delivery| &delivery.site.file_name);
+        let sites = installed.into_iter().chain(delivered.filter(|file_name| Some(*file_name) != installed));
+        let ours = sites.filter_map(|file_name| scan.entry(file_name)).filter(is_ours);
         Self {
             context,
             slot,
             place: &context.inputs.places.all[slot.place],
             taken,
             below,
-            copies: ours.into_iter().chain(scan.named(slot.name).filter(counts)).map(Copy::of).collect(),
+            copies: ours.chain(scan.named(slot.name).filter(counts)).map(Copy::of).collect(),
             masked: scan.is_masked(slot.name),
             state: slot.want.state,
             is_private: slot.want.private_state,
@@ -155,7 +150,7 @@ impl<'r, 'a, 't> Planner<'r, 'a, 't> {
         }
     }
 
-    fn guard(&self, site: &Site) -> Result<()> {
+    pub fn guard(&self, site: &Site) -> Result<()> {
         let path = site.path(self.root());
         if !self.context.facts.holds_source(&path) {
             return Ok(());
@@ -175,7 +170,7 @@ impl<'r, 'a, 't> Planner<'r, 'a, 't> {
     }
 
     /// Refuses to touch what a manifest outside this run installed.
-    fn respect(&self, owner: &Owner) -> Result<()> {
+    pub fn respect(&self, owner: &Owner) -> Result<()> {
         let want = self.slot.want;
         let outranks = want.private_files || want.private_state || self.context.side == Side::Source;
         if outranks || self.context.owners.find(owner).is_some() || !owner.path.exists() {
@@ -188,7 +183,7 @@ impl<'r, 'a, 't> Planner<'r, 'a, 't> {
         .hint(t!("change it there, or pass --force to take it over", "请在该清单中修改，或加上 --force 接管")))
     }
 
-    fn remove(&mut self, site: &Site) -> Result<()> {
+    pub fn remove(&mut self, site: &Site) -> Result<()> {
         self.guard(site)?;
         let install = self.record.install.take_if(|install| install.file_name == site.file_name);
         let known =
@@ -202,7 +197,7 @@ impl<'r, 'a, 't> Planner<'r, 'a, 't> {
     }
 
     /// Removes our install, or forgets it if it is gone already. Says whether anything was there.
-    fn uninstall(&mut self) -> Result<bool> {
+    pub fn uninstall(&mut self) -> Result<bool> {
         let scan = &self.context.inputs.scans[self.slot.place];
         let Some(site) = self.record.install.as_ref().map(|install| Site::of(install, scan)) else { return Ok(false) };
         let is_there = scan.holds(&site.file_name);
@@ -256,251 +251,5 @@ impl<'r, 'a, 't> Planner<'r, 'a, 't> {
         }
         self.record.unlisted.retain(|name| !own.iter().any(|site| site.file_name == *name));
         Ok(())
-    }
-
-    fn install(&mut self, recipe: &'r Recipe) -> Result<()> {
-        let (slot, Some(by)) = (self.slot, self.slot.want.by) else { return Ok(()) };
-        let is_anothers = slot
-            .install()
-            .is_some_and(|install| self.context.owners.find(&install.owner).is_none() && install.owner.path.exists());
-        let files = match (slot.delivery.as_deref(), slot.install()) {
-            (None, Some(_)) if is_anothers => return Ok(()),
-            (None, Some(install)) => (install.file_name.clone(), install.files.clone()),
-            (Some(delivery), install) => {
-                let delivery = delivery.as_ref().map_err(|problem| {
-                    problem.clone().hint((problem.code == REJECTED).then(|| self.how_to_finish()))
-                })?;
-                install
-                    .filter(|install| install.recipe != recipe.digest())
-                    .map(|install| self.respect(&install.owner))
-                    .transpose()?;
-                self.deliver(recipe, delivery)?;
-                let owned = |(path, file): &(String, crate::base::content::NewFile)| OwnedFile {
-                    path: path.clone(),
-                    digest: file.digest,
-                    executable: file.executable,
-                };
-                (delivery.site.file_name.clone(), delivery.rendered.files.iter().map(owned).collect())
-            }
-            (None, None) => return Ok(()),
-        };
-        let (file_name, files) = files;
-        self.unlist(&file_name, slot.want.private_files);
-        let (via, origin) = (recipe.via.clone(), recipe.origin.clone());
-        self.record.install = Some(Install {
-            owner: Owners::of(by),
-            via,
-            origin,
-            file_name,
-            flat: recipe.is_flat(),
-            recipe: recipe.digest(),
-            files,
-        });
-        Ok(())
-    }
-
-    fn deliver(&mut self, recipe: &Recipe, delivery: &'r Delivery) -> Result<()> {
-        let (name, side, root) = (self.slot.name, self.context.side, self.root());
-        let mut site = delivery.site.clone();
-        self.guard(&site)?;
-        if let Some(source) = recipe.goods.source.local(&recipe.goods.path).filter(|_| !delivery.exists && !site.flat)
-            && self.context.facts.is_inside(root, &source)
-        {
-            return Err(Problem::new(
-                "source-overlap",
-                t!(
-                    "the source {path} holds the folder that it would be installed in",
-                    "来源 {path} 包含了安装目录本身",
-                    path = source.display()
-                ),
-            )
-            .hint(t!("move the skill into a folder of its own", "请将该技能移到单独的文件夹中")));
-        }
-        if let Some(other) = self.taken.get(&(self.slot.place, site.file_name.as_str())).filter(|other| **other != name)
-        {
-            return Err(Problem::new(
-                "conflict",
-                t!("its folder is taken by `{other}`", "它的文件夹已被 `{other}` 占用"),
-            )
-            .hint(t!("remove that skill first", "请先移除该技能")));
-        }
-        let was_installed = self.clear_other_shapes(&site)?;
-        let is_barred = delivery.disk.get(MAIN).is_some_and(|main| main.obstacle.as_deref() == Some(""));
-        if delivery.disk.get(MAIN).is_none_or(|main| main.digest.is_none()) {
-            site.on = self.state != Some(State::Disabled);
-        }
-        let verdict = delivery
-            .exists
-            .then(|| files::compare(root, if is_barred { &delivery.site } else { &site }, delivery, side));
-        let mut details = vec![Text::raw(&recipe.origin)];
-        let mut copy = Copy { site: site.clone(), twin: false, linked: false, head: Ok(&delivery.rendered.head) };
-        let action = match verdict {
-            Some(verdict) if !verdict.conflicts.is_empty() => return Err(self.conflict(delivery, verdict.conflicts)),
-            Some(verdict) if !is_barred || verdict.ops.is_empty() => {
-                if let Some(old) = self.copies.iter().find(|copy| copy.site.file_name == site.file_name) {
-                    (copy.twin, copy.linked) = (old.twin, old.linked && verdict.main == Main::Untouched);
-                    copy.head = match verdict.main {
-                        Main::Untouched => old.head,
-                        Main::Merged => delivery.merged_head.as_ref().map_or(copy.head, Ok),
-                        Main::Written => copy.head,
-                    };
-                }
-                self.absorb(recipe, delivery, verdict, &mut details)
-            }
-            barred => {
-                if barred.is_some() {
-                    self.remove(&delivery.site)?;
-                    self.outcome.edited.clear();
-                }
-                self.put(delivery, &mut copy);
-                details.extend((!copy.site.on).then(|| t!("disabled", "已停用")));
-                let is_same = self.slot.install().is_some_and(|install| install.recipe == recipe.digest());
-                Some(if is_same && !was_installed {
-                    Action::Restore
-                } else if was_installed || barred.is_some() {
-                    Action::Update
-                } else {
-                    Action::Install
-                })
-            }
-        };
-        self.copies.retain(|other| other.site.file_name != site.file_name);
-        self.copies.insert(0, copy);
-        if let Some(action) = action {
-            details.extend((self.state == Some(State::Manual)).then(|| t!("manual", "仅手动调用")));
-            details.extend(delivery.rendered.notes.iter().filter(|_| action != Action::Restore).cloned());
-            self.change(action, details);
-        }
-        Ok(())
-    }
-
-    /// A flat copy can't become a folder in place, nor the reverse. Says whether ours was one.
-    fn clear_other_shapes(&mut self, site: &Site) -> Result<bool> {
-        let is_forced = self.context.side == Side::Source;
-        let reshaped = self.record.install.as_ref().is_some_and(|install| install.flat != site.flat);
-        if reshaped && !is_forced && !self.outcome.edited.is_empty() {
-            return Err(self.collision(self.outcome.edited.clone()));
-        }
-        if reshaped {
-            self.uninstall()?;
-            self.outcome.edited.clear();
-        }
-        let is_rival = |copy: &&Copy| copy.site.flat != site.flat && copy.head.is_ok() && self.slot.install().is_none();
-        for rival in self.copies.iter().filter(is_rival).map(|copy| copy.site.clone()).collect::<Vec<_>>() {
-            if !is_forced {
-                return Err(self.stranger(&rival));
-            }
-            self.remove(&rival)?;
-        }
-        Ok(reshaped)
-    }
-
-    fn put(&mut self, delivery: &Delivery, copy: &mut Copy) {
-        let site = &mut copy.site;
-        let files = &delivery.rendered.files;
-        let carried = self.context.carried.iter().find(|carried| {
-            carried.root == self.place.root && carried.name == self.slot.name && carried.flat == site.flat
-        });
-        let item = match (carried, &files[..]) {
-            (Some(carried), _) => {
-                (site.on, copy.linked) = (carried.on, matches!(carried.item, Item::Link(_)));
-                self.outcome.bases = files.iter().map(|(_, file)| file.clone()).collect();
-                carried.item.clone()
-            }
-            (None, [(_, only)]) if site.flat => Item::File(only.clone()),
-            (None, _) => Item::Folder(files.iter().map(|(path, file)| (site.inner(path), file.clone())).collect()),
-        };
-        self.outcome.ops.push(Op::put(site.path(self.root()), item).rebuildable(false, carried.is_none()));
-    }
-
-    /// Takes on a file-by-file verdict, and says what it amounts to.
-    fn absorb(
-        &mut self,
-        recipe: &Recipe,
-        delivery: &Delivery,
-        verdict: files::Verdict,
-        details: &mut Vec<Text>,
-    ) -> Option<Action> {
-        let is_same = self.slot.install().is_some_and(|install| install.recipe == recipe.digest());
-        let count = verdict.count;
-        if count > 0 {
-            details.truncate(usize::from(recipe.goods.source.revision.is_some() && !is_same));
-            details.push(t!("{count} file{s}", "{count} 个文件", s = plural(count)));
-        }
-        if !verdict.kept.is_empty() {
-            details.push(t!("your edit to {list} kept", "保留了你对 {list} 的修改", list = some_of(&verdict.kept)));
-        }
-        if !verdict.merged.is_empty() {
-            details.push(t!(
-                "merged with your edit to {list}",
-                "已与你对 {list} 的修改合并",
-                list = some_of(&verdict.merged)
-            ));
-        }
-        self.outcome.edited = [verdict.kept, verdict.merged].concat();
-        self.outcome.bases = verdict.unwritten;
-        self.outcome.ops.extend(verdict.ops);
-        match count {
-            0 => delivery.foreign.then_some(Action::Adopt),
-            _ if is_same => Some(Action::Restore),
-            _ => Some(Action::Update),
-        }
-    }
-
-    fn conflict(&mut self, delivery: &Delivery, files: Vec<String>) -> Problem {
-        let blocked = files.iter().find_map(|path| delivery.disk[path].obstacle.as_deref());
-        self.outcome.conflicts.clone_from(&files);
-        match blocked {
-            _ if delivery.foreign => self.stranger(&delivery.site),
-            Some(obstacle) => {
-                let (path, name) =
-                    (crate::base::stamp::under(&delivery.site.path(self.root()), obstacle), self.slot.name);
-                Problem::new(
-                    "conflict",
-                    t!(
-                        "{path} is a link, or in the way, and nothing is written through it",
-                        "{path} 是链接或占用了路径，不会透过它写入",
-                        path = path.display()
-                    ),
-                )
-                .hint(t!(
-                    "`dsh-skills apply {name} --force` moves it to history",
-                    "`dsh-skills apply {name} --force` 会将它移入历史"
-                ))
-            }
-            None => self.collision(files),
-        }
-    }
-
-    fn collision(&self, files: Vec<String>) -> Problem {
-        let list = some_of(&files);
-        Problem::new(
-            "conflict",
-            t!(
-                "you and the source both changed {list}, so the skill stays as it is",
-                "你和来源都改动了 {list}，该技能保持不变"
-            ),
-        )
-        .hint(self.how_to_finish())
-    }
-
-    fn how_to_finish(&self) -> Text {
-        let name = self.slot.name;
-        let (review, run) = match self.context.inputs.policy.refresh.covers(name) {
-            true => (format!("update {name} --dry-run"), format!("update {name}")),
-            false => (format!("plan {name}"), format!("apply {name}")),
-        };
-        t!(
-            "see both sides with `dsh-skills {review} --diff`, then run `dsh-skills {run}` with --force for the source's side or --keep-mine for yours",
-            "用 `dsh-skills {review} --diff` 查看双方的改动，再运行 `dsh-skills {run}`：加 --force 采用来源的版本，加 --keep-mine 保留你的版本"
-        )
-    }
-
-    fn stranger(&self, site: &Site) -> Problem {
-        let (path, name) = (site.path(self.root()), self.slot.name);
-        Problem::new("conflict", t!("{path} is there already, and differs from the source", "{path} 已存在，且与来源不同", path = path.display())).hint(t!(
-            "compare with `dsh-skills plan {name} --diff`; --force moves what differs to history, --keep-mine keeps it as a local edit",
-            "用 `dsh-skills plan {name} --diff` 比较；--force 会将不同之处移入历史，--keep-mine 会将其保留为本地修改"
-        ))
     }
 }

@@ -135,7 +135,8 @@ fn apply_converges_repeats_without_writing_and_is_undone_byte_for_byte() {
                 world.engine().list("").skills.iter().filter(|skill| skill.offered).count(),
                 "{}\n{:?}\n{context}",
                 report.json(dsh_skills::Lang::En),
-                world.engine().list("").skills);
+                world.engine().list("").skills
+            );
             let state = || {
                 (
                     std::fs::read(world.path(".dsh/dsh-skills/state")).ok(),
