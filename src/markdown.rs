@@ -46,7 +46,7 @@ pub(crate) fn to_terminal(markdown: &str) -> String {
             Event::Start(Tag::Emphasis) => styles.push(style.italic()),
             Event::Start(Tag::Strikethrough) => styles.push(style.strikethrough()),
             Event::End(TagEnd::Strong | TagEnd::Emphasis | TagEnd::Strikethrough | TagEnd::TableHead) => {
-                drop(styles.pop())
+                _ = styles.pop()
             }
             Event::End(TagEnd::Heading(_)) => {
                 styles.pop();

@@ -51,12 +51,17 @@ pub fn folders() {
                     .collect::<Vec<_>>(),
             );
         };
+        workload::write(
+            &theirs.0.join("by-hand"),
+            format!("set -e; cd; mkdir -p .dsh; cp -r {} .dsh/skills; sync", source.display()),
+        );
         let (we_have_it, they_have_it) = (|| ours.check(&source), || theirs.check(&source));
         race(
             "cold install from folders",
             7,
             vec![
                 Runner { name: "dsh-skills apply", command: &|| fresh(&ours, PROGRAM, "apply"), check: &we_have_it },
+                Runner { name: "cp -r, sync", command: &|| fresh(&theirs, "sh", "../by-hand"), check: &they_have_it },
                 Runner {
                     name: "kasetto sync",
                     command: &|| fresh(&theirs, &kasetto, "sync --global"),
@@ -122,18 +127,19 @@ pub fn folders() {
         let archives = scratch.path().join("zips");
         workload::zips(&archives, count);
         ours.declare(workload::entries(&archives, count, ".zip"));
-        let unzip = format!("-qq {}/*.zip -d {}", archives.display(), theirs.root().display());
+        let unzip = || {
+            let mut command =
+                fresh(&theirs, "unzip", &format!("-q {}/*.zip -d {}", archives.display(), theirs.root().display()));
+            command.stderr(std::process::Stdio::null());
+            command
+        };
         std::fs::create_dir_all(theirs.0.join(".dsh")).unwrap();
         race(
             "cold install from zips",
             7,
             vec![
                 Runner { name: "dsh-skills apply", command: &|| fresh(&ours, PROGRAM, "apply"), check: &we_have_it },
-                Runner {
-                    name: "unzip, in one process",
-                    command: &|| fresh(&theirs, "unzip", &unzip),
-                    check: &they_have_it,
-                },
+                Runner { name: "unzip, in one process", command: &unzip, check: &they_have_it },
             ],
         );
     }

@@ -77,7 +77,7 @@ impl Document {
         let span = self.text.floor_char_boundary(span.start)..self.text.ceil_char_boundary(span.end);
         let start = self.text[..span.start].rfind('\n').map_or(0, |at| at + 1);
         let line = self.text[start..].lines().next().unwrap_or_default();
-        let shown = super::url::redact_all(line);
+        let shown: String = super::url::redact_all(line).chars().take(400).collect();
         let marked =
             if shown == line { span.start - start..(span.end - start).min(line.len()) } else { 0..shown.len() };
         let snippet =

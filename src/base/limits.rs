@@ -26,6 +26,8 @@ pub(crate) const ANY_RATIO_BYTES: u64 = 256 * MIB;
 pub(crate) const RATIO: u64 = 200;
 /// Entries in one archive or skill.
 pub(crate) const ENTRIES: usize = 200_000;
+/// One name pattern.
+pub(crate) const PATTERN_BYTES: usize = 1000;
 /// Folders within folders.
 pub(crate) const DEPTH: usize = 64;
 

@@ -13,11 +13,18 @@ pub(crate) struct Patterns(GlobSet);
 
 impl Patterns {
     pub fn new(patterns: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
+        let patterns: Vec<_> = patterns.into_iter().collect();
+        if patterns.iter().any(|pattern| pattern.as_ref().len() > super::limits::PATTERN_BYTES) {
+            let limit = super::limits::PATTERN_BYTES;
+            return Err(Problem::new(
+                "pattern",
+                t!("a pattern is over the limit of {limit} bytes", "模式超过上限 {limit} 字节"),
+            ));
+        }
         let globs: Result<Vec<_>, _> = patterns.into_iter().map(|pattern| Glob::new(pattern.as_ref())).collect();
-        globs
-            .and_then(GlobSet::new)
-            .map(Self)
-            .map_err(|error| Problem::new("pattern", t!("bad pattern: {error}", "模式有误：{error}")))
+        globs.and_then(GlobSet::new).map(Self).map_err(|error| {
+            Problem::new("pattern", t!("bad pattern: {reason}", "模式有误：{reason}", reason = error.kind()))
+        })
     }
 
     pub fn is_empty(&self) -> bool {

@@ -6,6 +6,7 @@ use std::path::Path;
 use serde::Deserialize;
 
 use super::draft::Pen;
+use super::list::is_meant_as_skill;
 use super::own::Belongings;
 use super::reconcile::command;
 use super::survey::{Survey, unknown};
@@ -132,14 +133,12 @@ impl Engine {
 fn candidates<'s>(locale: &str, root: &Path, scan: &'s Scan) -> BTreeMap<String, &'s Entry> {
     let mut candidates = BTreeMap::new();
     let (valid, broken): (Vec<_>, Vec<_>) =
-        scan.entries.iter().filter(|entry| !entry.is_mask()).partition(|entry| entry.head().is_some());
+        scan.entries.iter().filter(|entry| is_meant_as_skill(entry)).partition(|entry| entry.head().is_some());
     for entry in valid {
         let winner = catalog::winner(locale, scan, entry.name()).filter(|winner| !winner.is_mask());
         candidates.entry(entry.name().to_owned()).or_insert(winner.unwrap_or(entry));
     }
-    for entry in
-        broken.into_iter().filter(|entry| !(entry.flat && crate::source::discover::is_companion(&entry.file_name)))
-    {
+    for entry in broken {
         // Its folder's name, so that it is repaired where it stands.
         let intended = || repair::intended_name(&Content::File(entry.main(root)).bytes(limits::SKILL_FILE_BYTES).ok()?);
         let name = name::slug(entry.name()).or_else(intended);

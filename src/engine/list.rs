@@ -14,6 +14,7 @@ use crate::host::{Scope, catalog};
 use crate::manifest::view::View;
 use crate::plan::Catalog;
 use crate::source::Network;
+use crate::source::discover::is_companion;
 
 /// What dsh does with one copy of a skill.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -133,6 +134,11 @@ impl Engine {
     }
 }
 
+/// Neither a mask, nor a README or the like that dsh passes over.
+pub(super) fn is_meant_as_skill(entry: &Entry) -> bool {
+    !(entry.is_mask() || (entry.flat && entry.head().is_none() && is_companion(&entry.file_name)))
+}
+
 impl Survey<'_> {
     pub fn listing(&self) -> Listing {
         let chain = &self.places.current;
@@ -156,10 +162,7 @@ impl Survey<'_> {
             .current
             .iter()
             .flat_map(|&place| self.scans[place].entries.iter().map(move |entry| (place, entry)));
-        all.filter(|(_, entry)| {
-            !entry.is_mask()
-                && !(entry.flat && entry.head().is_none() && crate::source::discover::is_companion(&entry.file_name))
-        })
+        all.filter(|(_, entry)| is_meant_as_skill(entry))
     }
 
     /// The copy, or mask, that holds a name in the current project.

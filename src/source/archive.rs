@@ -2,6 +2,7 @@
 //!
 //! Nothing is unpacked here: entries are listed, checked, and read on demand.
 
+use std::cell::Cell;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::sync::Arc;
@@ -167,18 +168,34 @@ impl Blobs for Zip {
     }
 }
 
+/// What may stand between two entries of a tar: padding, a header, a long name, extended attributes.
+const HEADER_BYTES: u64 = 256 << 10;
+
+/// The tar crate reads a long name whole, however long it claims to be, so the stream is rationed.
+struct Rationed<'a, R>(R, &'a Cell<u64>);
+
+impl<R: Read> Read for Rationed<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.0.read(buffer)?;
+        let left = self.1.get().checked_sub(count as u64).ok_or_else(|| io::Error::other("a header is too large"))?;
+        self.1.set(left);
+        Ok(count)
+    }
+}
+
 /// A compressed tar can only be read in order, so its files are spooled as they pass.
 fn tar(file: Reopening, mut budget: Budget, scratch: &Path) -> Result<(Listing, Arc<dyn Blobs>)> {
     let (spool, mut entries) = (Spool::new(scratch), Vec::new());
-    // Long names are read whole by the tar crate, so the stream itself is bounded too.
-    let stream = flate2::read::MultiGzDecoder::new(file)
-        .take(budget.packed.saturating_mul(limits::RATIO).max(limits::ANY_RATIO_BYTES) + (1 << 20));
+    let allowance = Cell::new(HEADER_BYTES);
+    let stream = Rationed(flate2::read::MultiGzDecoder::new(file), &allowance);
     for entry in tar::Archive::new(stream).entries().map_err(damaged)? {
         let mut entry = entry.map_err(damaged)?;
         let (name, kind, key) =
             (entry.path_bytes().into_owned(), entry.header().entry_type(), entries.len().to_string());
         let target = entry.link_name_bytes().unwrap_or_default().into_owned();
-        budget.spend(&String::from_utf8_lossy(&name), entry.size())?;
+        budget
+            .spend(&String::from_utf8_lossy(&name), entry.size().saturating_add((name.len() + target.len()) as u64))?;
+        allowance.set(entry.size() + HEADER_BYTES);
         let node = if kind.is_dir() {
             Node::Folder
         } else if kind.is_symlink() || kind.is_hard_link() {

@@ -1,6 +1,6 @@
 //! Why doesn't dsh show my skill?
 
-use crate::support::{World, skill, strings};
+use crate::support::{World, strings};
 
 #[test]
 fn a_healthy_home_shows_its_roots_and_its_costliest_skills() {
@@ -25,10 +25,10 @@ fn each_lost_skill_is_explained_and_the_plain_ones_are_cured_undoably() {
     let world = World::new();
     world.write(".dsh/skills/colon/SKILL.md", "---\nname: colon\ndescription: Use when: x\n---\n");
     world.write(".dsh/skills/empty/SKILL.md", "# nothing\n");
-    world.write(".dsh/skills/lower/skill.md", skill("lower"));
+    world.write(".dsh/skills/lower/skill.md", crate::support::skill("lower"));
     world.skills(".dsh/skills/pack/skills", "deep");
     world.skills(".dsh/skills", "twice");
-    world.write(".dsh/skills/twice.bak/SKILL.md", skill("twice"));
+    world.write(".dsh/skills/twice.bak/SKILL.md", crate::support::skill("twice"));
     world.link(".dsh/skills/loop", "loop");
     world.link(".dsh/skills/through", "twice/SKILL.md/x");
     let before = world.snapshot();

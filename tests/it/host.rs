@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{World, dsh, skill};
+use crate::support::{World, dsh};
 
 pub fn public_data(file: &str) -> Vec<Value> {
     let folder =
@@ -110,7 +110,7 @@ fn a_running_dsh_follows_every_kind_of_change() {
 fn a_running_dsh_follows_a_link_that_becomes_a_folder() {
     let world = World::new();
     world.sourced("a");
-    world.write("elsewhere/SKILL.md", skill("a").replace("About a.", "Linked"));
+    world.write("elsewhere/SKILL.md", crate::support::skill("a").replace("About a.", "Linked"));
     world.link(".dsh/skills/a", world.path("elsewhere"));
     let dsh = dsh::Live::start(&world);
     world.ok("apply --force");

@@ -8,12 +8,17 @@ mod support;
 
 mod archives;
 mod data;
+#[cfg(unix)]
+mod docs;
 mod doctor;
 mod dotfiles;
 mod editing;
 #[cfg(debug_assertions)]
 mod faults;
+mod formats;
 mod host;
+#[cfg(target_os = "linux")]
+mod limits;
 mod manifest;
 mod properties;
 mod reconcile;

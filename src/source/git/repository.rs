@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use super::process::{self, MISSING_REF};
 use crate::base::problem::optional;
-use crate::base::{Digest, Problem, Result, t, url};
+use crate::base::{Digest, Problem, Result, limits, t, url};
 use crate::source::is_object_id;
 use crate::source::network::Reach;
 use crate::source::spool::Spool;
@@ -163,7 +163,11 @@ impl<'a> Repository<'a> {
             let size = header.trim_end().rsplit(' ').next().and_then(|size| size.parse().ok());
             let damaged =
                 || Problem::new("git", t!("the cached repository lacks object {id}", "缓存的仓库缺少对象 {id}"));
-            spool.add(id, &mut (&mut output).take(size.ok_or_else(damaged)?))?;
+            let size = size.ok_or_else(damaged)?;
+            if size > limits::UNPACKED_BYTES {
+                return Err(limits::too_large(limits::UNPACKED_BYTES));
+            }
+            spool.add(id, &mut (&mut output).take(size))?;
             output.read_exact(&mut [0]).map_err(|_| damaged())
         });
         drop(output);

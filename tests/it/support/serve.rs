@@ -1,6 +1,6 @@
 //! A web server on loopback for files and, through `git http-backend`, repositories.
 //!
-//! A path may begin with `/private` (wants `me:secret`), `/cut`, `/stall` or `/slow`.
+//! A path may begin with `/private` (wants `me:secret`), `/cut`, `/stall`, `/slow` or `/huge` (announces 2 GB).
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -64,7 +64,10 @@ fn answer(mut stream: TcpStream, folder: &Path, counters: &Counters) -> Option<(
     let (method, target) = head.first()?.split_once(' ')?;
     let target = target.split(' ').next()?;
     let target = target.strip_prefix("http://").map_or(Some(target), |rest| Some(&rest[rest.find('/')?..]))?;
-    let mode = ["/private", "/cut", "/stall", "/slow"].into_iter().find(|mode| target.starts_with(mode)).unwrap_or("");
+    let mode = ["/private", "/cut", "/stall", "/slow", "/huge"]
+        .into_iter()
+        .find(|mode| target.starts_with(mode))
+        .unwrap_or("");
     let (path, query) = target[mode.len()..].split_once('?').unwrap_or((&target[mode.len()..], ""));
     let (status, headers, content) = if counters.is_down.load(SeqCst) {
         (503, String::new(), Vec::new())
@@ -96,8 +99,12 @@ fn answer(mut stream: TcpStream, folder: &Path, counters: &Counters) -> Option<(
             .map_or((404, String::new(), Vec::new()), |content| (200, String::new(), content))
     };
     counters.bytes.fetch_add(content.len(), SeqCst);
-    write!(stream, "HTTP/1.1 {status} -\r\n{headers}Content-Length: {}\r\nConnection: close\r\n\r\n", content.len())
-        .ok()?;
+    write!(
+        stream,
+        "HTTP/1.1 {status} -\r\n{headers}Content-Length: {}\r\nConnection: close\r\n\r\n",
+        if mode == "/huge" { 2_000_000_000 } else { content.len() }
+    )
+    .ok()?;
     for (index, part) in content.chunks(content.len().div_ceil(6).max(1)).enumerate() {
         match mode {
             "/cut" if index == 3 => return None,
