@@ -49,6 +49,8 @@ pub(crate) struct Install {
     pub via: Via,
     /// The source, for people to read.
     pub origin: String,
+    /// Where the source is, if it is a path on this machine.
+    pub local: Option<PathBuf>,
     /// The folder's name in the root, or a flat skill's file name when it is on.
     pub file_name: String,
     pub flat: bool,

@@ -92,6 +92,12 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<String, Text> {
     let (text, _, malformed) = UTF_8.decode(bytes);
     let Some(at) = text.find(|c| c == '\0' || (malformed && c == '\u{fffd}')) else { return Ok(text.into_owned()) };
     let line = text[..at].matches('\n').count() + 1;
+    if text[at..].starts_with('\0') {
+        return Err(t!(
+            "line {line} holds a NUL character; delete it, or save the file as UTF-8",
+            "第 {line} 行含有 NUL 字符；请删除它，或将文件另存为 UTF-8"
+        ));
+    }
     Err(t!(
         "line {line} is not UTF-8 text; save the file as UTF-8",
         "第 {line} 行不是 UTF-8 文本；请将文件另存为 UTF-8"

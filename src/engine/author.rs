@@ -2,6 +2,7 @@
 
 use super::draft::Pen;
 use super::own::Belongings;
+use super::remove::withdraw;
 use super::saving::Saving;
 use super::survey::{Survey, read_only, unknown};
 use super::{Engine, Options, Report, Target};
@@ -127,7 +128,7 @@ impl Engine {
             let members = self.memberships(draft)?;
             draft.open(self, &Target::default())?;
             draft.edit(self, |survey, pen| {
-                super::toggle::withdraw(survey, pen, &members, find(survey, name, scope)?.0, name, &Target::default())
+                withdraw(survey, pen, &members, find(survey, name, scope)?.0, name, &Target::default())
             })
         })
     }

@@ -118,8 +118,10 @@ impl Belongings {
         let all = tree.files.iter().map(|file| (file.path.clone(), source.file(file)));
         let (left_out, files): (Vec<_>, Vec<_>) =
             all.partition(|(path, file)| path != MAIN && (is_secret(path, &file.content) || is_ignored(path)));
-        let (mended, _) = repair::mend_as(&main_bytes(&files)?, name).map_err(unloadable)?;
-        crate::host::frontmatter::judge(mended.text.as_bytes()).map_err(unloadable)?;
+        let main = main_bytes(&files)?;
+        let (mended, _) = repair::mend_as(&main, name).map_err(unloadable)?;
+        crate::host::frontmatter::judge(mended.text.as_bytes())
+            .map_err(|reason| unloadable(repair::blame(&main, reason)))?;
         if holds_private_key(&mended.text) {
             return Err(crate::base::Problem::new(
                 "secret",

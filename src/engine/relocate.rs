@@ -3,10 +3,11 @@
 use toml_edit::InlineTable;
 
 use super::draft::Pen;
+use super::membership::Membership;
 use super::own::Belongings;
 use super::reconcile::command;
+use super::remove::withdraw;
 use super::survey::{Spot, Survey};
-use super::toggle::{Membership, withdraw};
 use super::{Engine, Options, Report, Target};
 use crate::base::{Problem, Result, paths, t};
 use crate::host::scan::Entry;

@@ -1,29 +1,15 @@
-//! `enable`, `disable` and `remove`: the smallest edit that reaches the state.
+//! `enable` and `disable`: the smallest edit that reaches the state.
 
 use super::draft::{Draft, Pen};
+use super::membership::Membership;
 use super::reconcile::command;
-use super::survey::{Spot, Survey, read_only};
+use super::survey::{Spot, Survey};
 use super::{Engine, Options, Report, Target};
 use crate::applied::Via;
 use crate::base::pattern::{Patterns, is_pattern};
 use crate::base::{Problem, Result, t};
 use crate::host::{Scope, name};
 use crate::manifest::{Rule, State};
-
-/// Where a skill that a collection supplies is declared.
-#[derive(Clone)]
-pub(super) struct Membership {
-    pub root: std::path::PathBuf,
-    pub name: String,
-    pub manifest: std::path::PathBuf,
-    pub section: Vec<String>,
-    pub index: usize,
-    /// The skill alone, as a source.
-    pub spec: crate::source::Spec,
-    pub revision: Option<String>,
-    pub own_name: String,
-    pub state: Option<State>,
-}
 
 impl Engine {
     /// Turns skills on. Names may be patterns.
@@ -42,71 +28,6 @@ impl Engine {
         self.run(&command(if on { "enable" } else { "disable" }, &names), options, |draft| {
             groups.iter().try_for_each(|(target, names)| self.switch(draft, names, target, on))
         })
-    }
-
-    /// Removes skills to history, with their declarations. No source is deleted.
-    pub fn remove(&self, names: &[String], target: &Target, options: &Options) -> Result<Report> {
-        self.run(&command("remove", names), options, |draft| {
-            let members = self.memberships(draft)?;
-            draft.open(self, target)?;
-            draft.edit(self, |survey, pen| {
-                let places =
-                    survey.targeted(target)?.map_or_else(|| survey.places.current.clone(), |place| vec![place]);
-                for name in survey.select(&places, names)? {
-                    let holder = places
-                        .iter()
-                        .find(|&&place| survey.holds(place, &name))
-                        .or_else(|| places.iter().find(|&&place| survey.knows(place, &name)));
-                    holder.map(|&place| withdraw(survey, pen, &members, place, &name, target)).transpose()?;
-                }
-                Ok(())
-            })
-        })
-    }
-
-    /// The skills that collections supply.
-    pub(super) fn memberships(&self, draft: &Draft) -> Result<Vec<Membership>> {
-        if draft
-            .view
-            .manifests
-            .iter()
-            .flat_map(|loaded| &loaded.manifest.sections)
-            .all(|section| section.collections.is_empty())
-        {
-            return Ok(Vec::new());
-        }
-        let places = crate::resolve::Places::new(&self.env, &draft.view, &draft.applied, &draft.layers);
-        let nothing = crate::resolve::supply::Policy { only: Some(Default::default()), ..Default::default() };
-        let supplies = crate::resolve::supply::Supplies::gather(&places, &draft.sources, &nothing);
-        let mut members = Vec::new();
-        for expanded in &supplies.collections {
-            let index = expanded
-                .section
-                .collections
-                .iter()
-                .position(|other| std::ptr::eq(other, expanded.collection))
-                .unwrap_or_default();
-            for (name, found) in expanded.result.iter().flat_map(|expansion| &expansion.members) {
-                let mut spec = expanded.collection.source.clone();
-                spec.subdir.clone_from(&found.path);
-                members.push(Membership {
-                    root: places.all[expanded.place].root.clone(),
-                    name: name.clone(),
-                    manifest: expanded.by.path().to_owned(),
-                    section: expanded.section.keys.clone(),
-                    index,
-                    spec,
-                    revision: expanded
-                        .by
-                        .lock
-                        .skill(&expanded.section.id(), name, &expanded.collection.source)
-                        .map(|pin| pin.revision().to_owned()),
-                    own_name: found.name.clone().unwrap_or_default(),
-                    state: expanded.collection.state,
-                });
-            }
-        }
-        Ok(members)
     }
 
     fn switch(&self, draft: &mut Draft, typed: &[String], target: &Target, on: bool) -> Result<()> {
@@ -273,52 +194,6 @@ pub(super) fn set_state(
         || spot.section.and_then(|section| section.entry(name)).is_some_and(|entry| entry.state.is_some())
     {
         pen.editor(spot.loaded)?.set_state(&spot.keys, name, (!is_enough_to_drop).then_some(wanted));
-    }
-    Ok(())
-}
-
-/// Takes a skill out of a place, with every line that would bring it back.
-pub(super) fn withdraw(
-    survey: &Survey,
-    pen: &mut Pen,
-    members: &[Membership],
-    place: usize,
-    name: &str,
-    target: &Target,
-) -> Result<()> {
-    let (here, own) = (&survey.places.all[place], survey.own_manifest(target)?);
-    if here.info.scope == Scope::Bundled {
-        return Err(read_only(Scope::Bundled).blocking(name));
-    }
-    pen.touch(own);
-    pen.extra.names.push(name.into());
-    pen.extra.evicted.push((here.root.clone(), name.into()));
-    // With --scope and without --shared, the team's manifest stays as it is, and the user's overrules it.
-    let may_edit = |path: &std::path::Path| target.scope.is_none() || path == own.path();
-    let mut is_still_declared = false;
-    for (by, section, entry) in here.rules.entries(name) {
-        if may_edit(by.path()) {
-            pen.editor(by)?.remove(&section.keys, name);
-        } else {
-            is_still_declared |= entry.state != Some(State::Absent);
-        }
-    }
-    let memberships: Vec<_> = members.iter().filter(|member| member.name == name && member.root == here.root).collect();
-    for member in &memberships {
-        match survey.view.manifests.iter().find(|loaded| loaded.path() == member.manifest && may_edit(loaded.path())) {
-            Some(by) => pen.editor(by)?.exclude(&member.section, member.index, &member.own_name),
-            None => is_still_declared = true,
-        }
-    }
-    // A collection that can't be read just now would still bring it back.
-    is_still_declared |= memberships.is_empty()
-        && survey
-            .record(place, name)
-            .and_then(|record| record.install.as_ref())
-            .is_some_and(|install| install.via == Via::Collection);
-    if is_still_declared {
-        let spot = survey.spot_in(own, place, name)?;
-        pen.editor(own)?.set_state(&spot.keys, name, Some(State::Absent));
     }
     Ok(())
 }

@@ -8,7 +8,7 @@ use super::frontmatter::{self, MISSPELLED, boolean, fences, judge};
 use super::name;
 use super::rewrite::{SkillText, line};
 use super::yaml::{self, Value};
-use crate::base::{HashMap, Text, document, limits, t};
+use crate::base::{HashMap, HashSet, Text, document, limits, t};
 
 /// The file with its encoding, fences and YAML mended, and what was done. Its name may still be wrong.
 pub(crate) fn mend(bytes: &[u8]) -> Result<(SkillText, Vec<Text>), Text> {
@@ -58,6 +58,12 @@ pub(crate) fn mend_as(bytes: &[u8], name: &str) -> Result<(SkillText, Vec<Text>)
         fixes.push(t!("set the name to `{name}`", "名称已设为 `{name}`"));
     }
     Ok((file, fixes))
+}
+
+/// Why a file is still dropped after mending. For one that had no frontmatter at all, that is the reason.
+pub(crate) fn blame(original: &[u8], reason: Text) -> Text {
+    let text = document::decode(original).unwrap_or_default();
+    fences(&text).err().filter(|_| !text.trim_start().starts_with("---")).unwrap_or(reason)
 }
 
 /// A file with no frontmatter gets an empty one, for overrides to fill.
@@ -111,7 +117,16 @@ fn mend_yaml(yaml: &str, fixes: &mut Vec<Text>) -> String {
     let newline = if yaml.contains("\r\n") { "\r\n" } else { "\n" };
     let mut seen = HashMap::<String, String>::default();
     let mut mended = String::new();
+    let marked = |text: &str, mark| -> Vec<String> {
+        text.split(mark)
+            .skip(1)
+            .map(|rest: &str| rest.chars().take_while(|c| c.is_alphanumeric() || "-_".contains(*c)).collect())
+            .collect()
+    };
+    let anchors: HashSet<_> = marked(yaml, " &").into_iter().filter(|name| !name.is_empty()).collect();
     for block in blocks(yaml) {
+        // An alias makes sense only with the rest of the document, so its block is not judged alone.
+        let has_alias = marked(&block, "*").iter().any(|name| anchors.contains(name));
         let Some((key, value)) = block.split_inclusive('\n').next().and_then(split_key) else {
             mended += &block;
             continue;
@@ -121,7 +136,9 @@ fn mend_yaml(yaml: &str, fixes: &mut Vec<Text>) -> String {
         if seen.insert(key.into(), block.trim().into()).is_some_and(|first| first == block.trim() || !matters) {
             fixes.push(t!("commented out a second `{key}`", "已注释掉重复的 `{key}`"));
             mended.extend(block.split_inclusive('\n').map(|line| format!("# {line}")));
-        } else if yaml::fields(&block).is_ok_and(|fields| fields.first().is_some_and(|field| field.key == key)) {
+        } else if has_alias
+            || yaml::fields(&block).is_ok_and(|fields| fields.first().is_some_and(|field| field.key == key))
+        {
             mended += &block;
         } else {
             fixes.push(t!("quoted `{key}`", "已为 `{key}` 加上引号"));

@@ -31,6 +31,15 @@ pub(super) fn syntax(document: &Document, code: &'static str, error: &toml::de::
         Some(t!("resolve the merge conflict in this file", "请先解决该文件中的合并冲突"))
     } else if line.contains(['“', '”', '‘', '’', '，', '＝']) {
         Some(t!("use plain ASCII quotes, commas and equals signs", "请使用英文半角的引号、逗号和等号"))
+    } else if line.contains(['\u{a0}', '\u{3000}']) {
+        Some(t!(
+            "the line has a non-breaking or full-width space; type a plain one",
+            "该行含有不换行空格或全角空格；请改用普通空格"
+        ))
+    } else if line.contains('\r') {
+        Some(t!("save the file with LF or CRLF line endings", "请用 LF 或 CRLF 换行符保存文件"))
+    } else if line.starts_with("```") {
+        Some(t!("delete the Markdown fences around the text", "请删除文本前后的 Markdown 代码围栏"))
     } else if line.contains('\\') {
         Some(backslash_hint())
     } else {

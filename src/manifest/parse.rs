@@ -42,7 +42,11 @@ impl Manifest {
         {
             return Err(version
                 .bad_value(t!("this release reads only `version = 1`", "当前版本只能读取 `version = 1`"))
-                .hint(t!("upgrade dsh-skills", "请升级 dsh-skills")));
+                .hint(if version.json()?.as_u64() > Some(1) {
+                    t!("upgrade dsh-skills", "请升级 dsh-skills")
+                } else {
+                    t!("write the number 1, without quotes", "请写数字 1，不要加引号")
+                }));
         }
         let top = root.record(&TOP)?;
         parser.scopes(&top, &[], None)?;

@@ -46,6 +46,7 @@ impl<'r> Planner<'r, '_, '_> {
         let (via, origin) = (recipe.via.clone(), recipe.origin.clone());
         self.record.install = Some(Install {
             owner: Owners::of(by),
+            local: recipe.goods.source.local(""),
             via,
             origin,
             file_name,

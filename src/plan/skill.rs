@@ -188,7 +188,8 @@ impl<'r, 'a, 't> Planner<'r, 'a, 't> {
         let install = self.record.install.take_if(|install| install.file_name == site.file_name);
         let known =
             install.iter().flat_map(|install| &*install.files).map(|file| (site.inner(&file.path), file.digest));
-        self.outcome.ops.push(Op::remove(site.path(self.root()), known.collect()));
+        self.outcome.ops.push_mut(Op::remove(site.path(self.root()), known.collect())).old.source =
+            install.as_ref().and_then(|install| install.local.clone());
         if self.copies.iter().any(|copy| copy.site.file_name == site.file_name && copy.twin && site.flat) {
             self.outcome.ops.push(Op::remove(self.root().join([&site.file_name, OFF].concat()), Vec::new()));
         }

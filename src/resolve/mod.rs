@@ -2,6 +2,7 @@
 
 mod collection;
 mod inherit;
+mod lookup;
 mod owners;
 pub(crate) mod patch;
 pub(crate) mod pins;

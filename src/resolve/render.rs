@@ -145,7 +145,10 @@ impl Recipe {
         }
         let head = match &tree.head {
             Some(head) if head.name == self.name && self.digest() == tree.identity => head.clone(),
-            _ => self.check(&main_bytes(&files)?).map_err(unloadable)?,
+            _ => match self.check(&main_bytes(&files)?) {
+                Ok(head) => head,
+                Err(reason) => return Err(unloadable(repair::blame(&main_bytes(&self.raw())?, reason))),
+            },
         };
         if !tree.missing.is_empty() {
             notes.push(t!(

@@ -1,4 +1,4 @@
-//! Finds the files for every declared source: in parallel, and each repository once.
+//! Which declaration gives each name its source.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -6,9 +6,10 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::collection::{Expansion, expand};
+use super::lookup::look_up;
 use super::{Place, Places};
 use crate::base::pattern::Patterns;
-use crate::base::{HashMap, HashSet, Problem, Result, t};
+use crate::base::{HashSet, Problem, Result, t};
 use crate::manifest::lock::{Lock, Pin};
 use crate::manifest::view::Loaded;
 use crate::manifest::{Collection, Rule, Section, State};
@@ -91,9 +92,9 @@ impl Goods {
 #[derive(Clone)]
 pub(crate) struct Member<'a> {
     pub collection: &'a Collection,
-    found: Found,
-    source: Arc<Source>,
-    deep: bool,
+    pub(super) found: Found,
+    pub(super) source: Arc<Source>,
+    pub(super) deep: bool,
 }
 
 /// The declaration that gives a name its source.
@@ -124,7 +125,7 @@ impl<'a> Supply<'a> {
         self.by.manifest.document.position(self.offset)
     }
 
-    fn pin(&self, name: &str) -> Option<&'a Pin> {
+    pub(super) fn pin(&self, name: &str) -> Option<&'a Pin> {
         if self.spec.kind == Kind::Path { None } else { self.by.lock.skill(&self.section.id(), name, self.spec) }
     }
 
@@ -286,102 +287,5 @@ fn clash(first: &Supply, second: &Supply) -> Problem {
     .hint(t!(
         "add `exclude = [\"{excluded}\"]` to the collection at {position}, or give it a `prefix`",
         "请在 {position} 的集合中加入 `exclude = [\"{excluded}\"]`，或为它设置 `prefix`"
-    ))
-}
-
-type Open<'s, 'a> = (&'s String, &'s mut Supply<'a>);
-
-fn look_up(open: Vec<Open>, sources: &Sources, policy: &Policy) {
-    let source_of = |name: &str, supply: &Supply| match (supply.pin(name), &supply.member) {
-        _ if policy.refresh.covers(name) => sources.get(supply.spec, None, false),
-        (Some(pin), _) => sources.get(supply.spec, Some(pin.revision()), false),
-        (None, _) if policy.locked && supply.spec.kind != Kind::Path => Err(unpinned(supply.by)),
-        (None, Some(member)) => Ok(member.source.clone()),
-        (None, None) => sources.get(supply.spec, None, false),
-    };
-    // One skill of each repository goes first, so that the threads don't all queue for the same one.
-    let mut met = HashSet::default();
-    let scouts: Vec<_> = open
-        .iter()
-        .filter(|(_, supply)| {
-            supply.spec.kind != Kind::Path && met.insert((supply.spec.public(), &supply.spec.reference))
-        })
-        .collect();
-    let is_remote = !scouts.is_empty();
-    scouts.into_par_iter().with_max_len(1).for_each(|(name, supply)| drop(source_of(name, supply)));
-    let mut groups = HashMap::<usize, (Arc<Source>, Vec<Open>)>::default();
-    for (name, supply) in open {
-        match source_of(name, supply) {
-            Ok(source) => {
-                groups.entry(Arc::as_ptr(&source).addr()).or_insert_with(|| (source, Vec::new())).1.push((name, supply))
-            }
-            Err(problem) => supply.goods = Some(Err(problem)),
-        }
-    }
-    let mut groups: Vec<_> = groups.into_values().collect();
-    groups.sort_unstable_by_key(|(_, open)| open[0].0);
-    groups
-        .into_par_iter()
-        .with_max_len(if is_remote { 1 } else { usize::MAX })
-        .for_each(|(source, open)| look_up_in(&source, open, policy));
-}
-
-fn look_up_in(source: &Arc<Source>, open: Vec<Open>, policy: &Policy) {
-    let known = |supply: &Supply| {
-        supply.member.as_ref().filter(|member| Arc::ptr_eq(&member.source, source)).map(|member| member.found.clone())
-    };
-    let part =
-        |supply: &Supply<'_>| (supply.spec.subdir.clone(), supply.member.as_ref().is_some_and(|member| member.deep));
-    let mut parts: Vec<_> =
-        open.iter().filter(|(_, supply)| known(supply).is_none()).map(|(_, supply)| part(supply)).collect();
-    parts.sort_unstable();
-    parts.dedup();
-    let layouts = source.layouts(&parts.iter().map(|(subdir, deep)| (subdir.as_str(), *deep)).collect::<Vec<_>>());
-    let find = |(name, supply): &Open| match (known(supply), parts.binary_search(&part(supply))) {
-        (Some(found), _) => Ok(found),
-        (None, Ok(index) | Err(index)) => {
-            let layout = layouts[index].as_ref().map_err(Clone::clone)?;
-            let Some(member) = &supply.member else { return layout.pick(name).cloned() };
-            let same = layout
-                .skills
-                .iter()
-                .filter(|found| found.name == member.found.name)
-                .min_by_key(|found| found.path != member.found.path);
-            same.cloned().ok_or_else(|| {
-                Problem::new(
-                    "not-in-source",
-                    t!("that revision of its collection does not have it", "其集合的该版本中没有这个技能"),
-                )
-                .hint(t!("run `dsh-skills update` without names", "请运行不带名称的 `dsh-skills update`"))
-            })
-        }
-    };
-    let found: Vec<Result<Found>> = open.iter().map(find).collect();
-    let mut located = Vec::new();
-    for ((name, supply), found) in open.into_iter().zip(found) {
-        match found {
-            Ok(found) => located.push((name, supply, found)),
-            Err(problem) => supply.goods = Some(Err(problem)),
-        }
-    }
-    let trees = source.trees(&located.iter().map(|(.., found)| found).collect::<Vec<_>>());
-    for ((name, supply, found), tree) in located.into_iter().zip(trees) {
-        let goods = tree.map(|tree| Goods { source: source.clone(), path: found.path, tree });
-        let pin = supply.pin(name).filter(|_| !policy.refresh.covers(name));
-        supply.goods = Some(match (goods, pin) {
-            (Ok(goods), Some(pin)) if pin.digest() != Some(goods.tree.digest) => Err(mismatch(name)),
-            (goods, _) => goods,
-        });
-    }
-}
-
-fn mismatch(name: &str) -> Problem {
-    Problem::new(
-        "lock-mismatch",
-        t!("its content does not match the digest in skills.lock", "内容与 skills.lock 中的摘要不符"),
-    )
-    .hint(t!(
-        "review it with `dsh-skills update {name} --dry-run --diff`",
-        "请用 `dsh-skills update {name} --dry-run --diff` 审查"
     ))
 }

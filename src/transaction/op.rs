@@ -50,6 +50,8 @@ pub(crate) struct Side {
     pub files: Listing,
     /// Whether a source can give these files again, so that history need not keep them for ever.
     pub rebuildable: bool,
+    /// The path that must still exist for that to hold.
+    pub source: Option<PathBuf>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -73,7 +75,7 @@ impl Op {
 
     pub fn put(path: PathBuf, item: Item) -> Self {
         let files = item.files().into_iter().map(|(path, file)| (path.to_owned(), file.digest)).collect();
-        Self { new: Side { files, rebuildable: false }, item: Some(item), ..Self::bare(path, Verb::Put) }
+        Self { new: Side { files, ..Side::default() }, item: Some(item), ..Self::bare(path, Verb::Put) }
     }
 
     /// Replaces the file that has the digest `old`, or creates it if that is `None`.
@@ -81,7 +83,7 @@ impl Op {
         let put = Self::put(path, Item::File(file));
         match old {
             Some(old) => {
-                Self { verb: Verb::Replace, old: Side { files: vec![(String::new(), old)], rebuildable: false }, ..put }
+                Self { verb: Verb::Replace, old: Side { files: vec![(String::new(), old)], ..Side::default() }, ..put }
             }
             None => put,
         }
@@ -98,12 +100,16 @@ impl Op {
 
     /// Moves whatever is at `path` to history. `known` are the files in it that a source gave.
     pub fn remove(path: PathBuf, known: Listing) -> Self {
-        Self { old: Side { files: known, rebuildable: true }, strict: false, ..Self::bare(path, Verb::Remove) }
+        Self {
+            old: Side { files: known, rebuildable: true, source: None },
+            strict: false,
+            ..Self::bare(path, Verb::Remove)
+        }
     }
 
     /// Removes one file, provided that it still has this digest.
     pub fn remove_file(path: PathBuf, old: Digest) -> Self {
-        Self { old: Side { files: vec![(String::new(), old)], rebuildable: false }, ..Self::bare(path, Verb::Remove) }
+        Self { old: Side { files: vec![(String::new(), old)], ..Side::default() }, ..Self::bare(path, Verb::Remove) }
     }
 
     pub fn rename(from: PathBuf, to: PathBuf) -> Self {

@@ -46,7 +46,10 @@ impl Writer {
         for id in history::ids(&self.folder).into_iter().skip(RUNS).rev() {
             let run = history::folder(&self.folder, id);
             let steps = Journal::read(&run)?.map(|journal| journal.steps).unwrap_or_default();
-            for step in steps.iter().filter(|step| step.op.old.rebuildable) {
+            for step in steps
+                .iter()
+                .filter(|step| step.op.old.rebuildable && step.op.old.source.as_deref().is_none_or(Path::exists))
+            {
                 for (path, digest) in &step.op.old.files {
                     let file = under(&step.kept(&run), path);
                     // A kept link still leads to the user's own files.

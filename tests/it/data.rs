@@ -243,13 +243,17 @@ fn history_trims_itself_but_only_gc_takes_what_no_source_can_rebuild() {
     let world = installed();
     world.write(".dsh/skills/a/notes.txt", "irreplaceable");
     world.ok("remove a");
+    world.sourced("last-copy");
+    world.ok("apply");
+    world.ok("remove last-copy");
+    world.delete(".dsh/src/last-copy");
     world.skills(".dsh/skills", "b");
     let (engine, names, target, options) = (world.engine(), ["b".to_owned()], Default::default(), Default::default());
     for _ in 0..52 {
         engine.disable(&names, &target, &options).and_then(|_| engine.enable(&names, &target, &options)).unwrap();
     }
     assert_eq!(engine.history().count(), 100);
-    assert!(world.keeps("irreplaceable") && !world.keeps("print()"));
+    assert!(world.keeps("irreplaceable") && world.keeps("About last-copy.") && !world.keeps("print()"));
     world.ok("gc --dry-run");
     assert!(world.keeps("irreplaceable"));
     world.ok("gc --keep 1");

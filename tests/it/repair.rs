@@ -12,7 +12,7 @@ fn a_plain_intent_is_repaired_in_the_installed_copy_alone() {
         .encode_utf16()
         .flat_map(u16::to_le_bytes)
         .collect();
-    let cases: [(&[u8], &str); 16] = [
+    let cases: [(&[u8], &str); 17] = [
         (b"---\nname: PDF Tools\ndescription: d\n---\nBody\n", "d"),
         (b"---\ndescription: d\n---\nBody\n", "d"),
         (b"---\nname: a\ndescription: Use when: x # y\n---\nBody\n", "Use when: x # y"),
@@ -28,6 +28,7 @@ fn a_plain_intent_is_repaired_in_the_installed_copy_alone() {
         (b"---\n  name: B\n  description: d\n---\nBody\n", "d"),
         (b"\xef\xbb\xbf---\r\nname: B\r\ndescription: >-\r\n  one\r\n  two\r\n---\r\nBody\r\n", "one two"),
         ("---\nname：a\ndescription：用于测试\n---\nBody\n".as_bytes(), "用于测试"),
+        (b"---\nname: a\nx: &d text\ndescription: *d\nhint: a: b\n---\nBody\n", "text"),
         (&utf16, "用于测试"),
     ];
     for (bytes, expected) in cases {
@@ -48,7 +49,7 @@ fn a_plain_intent_is_repaired_in_the_installed_copy_alone() {
 #[test]
 fn an_unclear_intent_is_a_problem_with_dshs_reason() {
     let cases: [(&[u8], &str); 5] = [
-        (b"# No frontmatter\n", "has no `description`"),
+        (b"# No frontmatter\n", "there is no frontmatter"),
         (b"---\nname: a\ndescription: d\ndescription: e\n---\n", "line 4, column 1"),
         (b"---\nname: a\ndescription: d\nuser-invocable: maybe\n---\n", "line 4, column 1"),
         (b"---\nname: a\ndescription: \xd3\xc3\n---\n", "line 3 is not UTF-8"),

@@ -28,7 +28,10 @@ impl Commit {
     pub fn open(reach: Arc<Reach>, address: String, id: String, eager: bool) -> Result<Arc<Self>> {
         let repository = Repository::new(&reach, &address);
         let list = || process::local(repository.git().args(["ls-tree", "-r", "-z", &id]), Vec::new());
-        let cached = if repository.folder.exists() { list().ok() } else { None };
+        let cached = match repository.folder.exists().then(list) {
+            Some(Err(problem)) if problem.code == "no-git" => return Err(problem),
+            listed => listed.and_then(Result::ok),
+        };
         let output = cached
             .map_or_else(|| repository.healing(|| repository.fetch(Some(&id), eager).and_then(|_| list())), Ok)?;
         let mut listing = Listing::default();

@@ -41,7 +41,7 @@ pub(super) fn git_in(repository: &Path) -> Command {
 /// Starts git and feeds it `input` from another thread, so that neither pipe can fill up.
 pub(super) fn spawn(command: &mut Command, input: Vec<u8>) -> Result<Child> {
     let mut child = command.spawn().map_err(|error| {
-        Problem::new("git", t!("git can't be started: {error}", "无法启动 git：{error}"))
+        Problem::new("no-git", t!("git can't be started: {error}", "无法启动 git：{error}"))
             .hint(t!("install git and put it on PATH", "请安装 git 并将其加入 PATH"))
     })?;
     if let Some(mut stdin) = child.stdin.take().filter(|_| !input.is_empty()) {

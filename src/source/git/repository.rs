@@ -13,7 +13,7 @@ use crate::source::spool::Spool;
 
 /// Written by hand, which saves starting `git init` and `git config`. It holds no address, so git
 /// can't fetch a missing object behind our back.
-const CONFIG: &str = "[core]\n\trepositoryformatversion = 0\n\tbare = true\n[fetch]\n\tunpackLimit = 1\n[remote \"origin\"]\n\tpromisor = true\n";
+const CONFIG: &str = "[core]\n\trepositoryformatversion = 1\n\tbare = true\n[fetch]\n\tunpackLimit = 1\n[remote \"origin\"]\n\tpromisor = true\n\tpartialclonefilter = blob:none\n";
 
 pub(crate) struct Repository<'a> {
     reach: &'a Reach,
