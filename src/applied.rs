@@ -83,7 +83,7 @@ pub(crate) struct Record {
     pub install: Option<Install>,
     pub hold: Option<Hold>,
     pub claims: Vec<Claim>,
-    /// The names in the root that are listed in the project's `.git/info/exclude`.
+    /// The paths in the root that are listed in the project's `.git/info/exclude`.
     pub unlisted: Vec<String>,
 }
 

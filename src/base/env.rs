@@ -34,7 +34,8 @@ impl Env {
 
     /// The environment of this process, with some variables set otherwise.
     pub(crate) fn from_process_with(overrides: Vec<(String, String)>) -> Result<Self> {
-        let home = dirs::home_dir().ok_or_else(|| {
+        // As in Node, and so in dsh, `USERPROFILE` counts on Windows.
+        let home = std::env::home_dir().ok_or_else(|| {
             Problem::new("environment", t!("there is no home folder", "找不到主目录"))
                 .hint(t!("set HOME", "请设置 HOME"))
         })?;

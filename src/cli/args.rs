@@ -143,6 +143,7 @@ pub(super) enum Command {
         reach: Reach,
     },
     #[command(about = say("Make the disk what the manifest says", "使磁盘与清单一致"), after_help = example("apply\napply --locked --offline"))]
+    #[command(aliases = ["sync"])]
     Apply {
         #[command(flatten)]
         subset: Subset,
@@ -154,6 +155,7 @@ pub(super) enum Command {
         preview: Preview,
     },
     #[command(about = say("List the skills that dsh finds here", "列出 dsh 在此处能找到的技能"), after_help = example("list\nlist pdf"))]
+    #[command(aliases = ["ls"])]
     List {
         #[arg(help = say("Words to look for in names and descriptions", "在名称和描述中查找的词"))]
         query: Vec<String>,
@@ -168,12 +170,14 @@ pub(super) enum Command {
         scope: Option<Scope>,
     },
     #[command(about = say("Declare and install skills from a source", "从来源声明并安装技能"), after_help = example("add ~/Downloads/notes.zip\nadd anthropics/skills --skill pdf\nadd obra/superpowers --all --prefix sp-"))]
+    #[command(aliases = ["install"])]
     Add(Add),
     #[command(about = say("Turn skills on", "启用技能"), after_help = example("enable review 'lark-*'\nenable pdf --scope workspace"))]
     Enable(Edit),
     #[command(about = say("Turn skills off", "停用技能"), after_help = example("disable review 'lark-*'\ndisable pdf --scope workspace"))]
     Disable(Edit),
     #[command(about = say("Remove skills to history; their sources stay", "将技能移入历史；来源不会被删除"), after_help = example("remove review"))]
+    #[command(aliases = ["uninstall", "rm"])]
     Remove {
         #[command(flatten)]
         edit: Edit,

@@ -190,7 +190,10 @@ fn add(engine: &Engine, arguments: Add) -> Result<Option<Report>> {
     }
     let offers = engine.offers(&addition, &options)?;
     match terminal::pick(&offers)? {
-        picked if picked.is_empty() => return Ok(None),
+        picked if picked.is_empty() => {
+            print::to_stderr(say("Nothing was ticked, so nothing was added.\n", "未勾选任何技能，没有添加。\n"));
+            return Ok(None);
+        }
         picked if picked.len() == offers.len() => addition.all = true,
         picked => addition.skills = picked.iter().map(|offer| offer.path.clone()).collect(),
     }

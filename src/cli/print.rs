@@ -106,7 +106,7 @@ pub(super) fn report(env: &Env, report: &Report) -> String {
         groups.into_iter().map(|((_, scope, root), rows)| heading(env, scope, root) + &columns(&rows, "  ")).collect();
     if !report.files.is_empty() {
         let files: Vec<_> = report.files.iter().map(|file| line(&env.show(file))).collect();
-        let verb = if report.dry_run { say("would write", "将写入") } else { say("wrote", "已写入") };
+        let verb = if report.dry_run { say("would change", "将更改") } else { say("changed", "已更改") };
         let _ = writeln!(out, "{}", style(format!("{verb} {}", some_of(&files))).dim());
     }
     out.extend(report.notes.iter().map(|note| format!("{}: {}\n", style(say("note", "注意")).cyan(), shown(note))));

@@ -59,12 +59,27 @@ impl Drop for Bar {
     }
 }
 
+/// A prompt hides the cursor, and Ctrl-C must not leave it hidden.
+fn restore_cursor_on_interrupt() {
+    let _set_already = ctrlc::set_handler(|| {
+        let _no_terminal = console::Term::stderr().show_cursor();
+        std::process::exit(130);
+    });
+}
+
+fn unanswered(error: dialoguer::Error) -> std::io::Error {
+    let _no_terminal = console::Term::stderr().show_cursor();
+    error.into()
+}
+
 pub(super) fn confirm(question: &str) -> Result<bool> {
-    Ok(Confirm::new().with_prompt(question).default(false).interact().map_err(std::io::Error::from)?)
+    restore_cursor_on_interrupt();
+    Ok(Confirm::new().with_prompt(question).default(false).wait_for_newline(true).interact().map_err(unanswered)?)
 }
 
 /// The offers that the user ticks.
 pub(super) fn pick(offers: &[Offer]) -> Result<Vec<&Offer>> {
+    restore_cursor_on_interrupt();
     let prompt =
         say("Which skills? (space picks, a picks all, enter confirms)", "添加哪些技能？（空格选择，a 全选，回车确认）");
     let picker = MultiSelect::new()
@@ -72,11 +87,5 @@ pub(super) fn pick(offers: &[Offer]) -> Result<Vec<&Offer>> {
         .items(offers.iter().map(|offer| &offer.name))
         .max_length(20)
         .report(false);
-    Ok(picker
-        .interact_opt()
-        .map_err(std::io::Error::from)?
-        .unwrap_or_default()
-        .into_iter()
-        .map(|index| &offers[index])
-        .collect())
+    Ok(picker.interact_opt().map_err(unanswered)?.unwrap_or_default().into_iter().map(|index| &offers[index]).collect())
 }

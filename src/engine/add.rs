@@ -6,7 +6,7 @@ use std::sync::Arc;
 use toml_edit::InlineTable;
 
 use super::draft::Pen;
-use super::own::{Belongings, free_path, is_secret};
+use super::own::{Belongings, free_path};
 use super::survey::Survey;
 use super::{Engine, Options, Report, Target};
 use crate::base::content::{Content, NewFile};
@@ -19,6 +19,7 @@ use crate::manifest::edit::source_fields;
 use crate::manifest::view::{Loaded, Role};
 use crate::plan::Side;
 use crate::source::discover::Found;
+use crate::source::secrets::is_secret;
 use crate::source::{Kind, Source, Sources, Spec, address};
 use crate::transaction::{Item, Op};
 
@@ -151,7 +152,13 @@ impl Engine {
         } else {
             &addition.source
         };
-        self.run(&format!("add {shown}"), &options, |draft| {
+        let picks = addition
+            .skills
+            .iter()
+            .map(|skill| format!(" --skill {skill}"))
+            .take(5)
+            .chain((addition.all && !addition.is_transient).then(|| " --all".into()));
+        self.run(&format!("add {shown}{}", picks.collect::<String>()), &options, |draft| {
             let members = self.memberships(draft)?;
             draft.open(self, target)?;
             draft.edit(self, |survey, pen| {
@@ -302,10 +309,28 @@ impl Adder<'_, '_, '_> {
             };
             return Err(Problem::new(
                 "exists",
-                t!("another source gives this name already", "已有其他来源提供同名技能"),
+                match other {
+                    Some(old) => t!("{source} gives this name already", "{source} 已提供同名技能", source = old.id()),
+                    None => t!(
+                        "a collection, or another skill of this source, has this name",
+                        "某个集合或该来源中的另一个技能已使用此名称"
+                    ),
+                },
             )
             .blocking(name)
             .hint(hint));
+        }
+        if let Some(rule) = self.survey.places.all[self.place]
+            .rules
+            .state(name, None)
+            .filter(|rule| !rule.exact && self.addition.state.is_none())
+        {
+            self.pen.note(t!(
+                "{position} makes {name} `{state}`",
+                "{position} 使 {name} 的状态为 `{state}`",
+                position = rule.position(),
+                state = rule.state.key()
+            ));
         }
         let fields = self.fields(spec);
         let editor = self.pen.editor(self.by)?;
@@ -336,8 +361,8 @@ impl Adder<'_, '_, '_> {
         fields.extend((!prefix.is_empty()).then_some(("prefix", prefix.as_str())));
         if !taken.is_empty() {
             self.pen.note(t!(
-                "{list}: excluded, since another source gives the name; --prefix would take both",
-                "{list}：已有其他来源提供同名技能，故排除；用 --prefix 可两者都保留",
+                "{list}: excluded, since the manifest has that name already; --prefix would take both",
+                "{list}：清单中已有同名技能，故排除；用 --prefix 可两者都保留",
                 list = some_of(&taken)
             ));
             fields.insert("exclude", taken.into_iter().collect::<toml_edit::Array>().into());

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use super::draft::Draft;
-use super::own::{Ignored, is_secret};
 use super::reconcile::{Study, command};
 use super::saving::{Saving, skipped};
 use super::toggle::set_state;
@@ -15,6 +14,7 @@ use crate::host::{MAIN, Scope};
 use crate::observe::Slot;
 use crate::plan::{Action, Change, Outcome};
 use crate::source::Network;
+use crate::source::secrets::{Ignored, is_secret};
 
 /// A switch that something else made.
 struct Toggle {
@@ -178,7 +178,14 @@ fn gather(
     if let Some(problem) = outcome.problem.as_ref().filter(|_| outcome.stuck) {
         return Some(Err(problem.clone()));
     }
-    Some(Saving::of(study, slot)?.and_then(|mut saving| {
+    let is_copy = || {
+        let problem = Problem::new(
+            "not-captured",
+            t!("the edit is in a copy that has no source of its own", "修改位于一个没有独立来源的副本中"),
+        );
+        Err(problem.hint(t!("make the edit in the scope that declares its source", "请在声明其来源的范围中修改")))
+    };
+    Some(Saving::of(study, slot).unwrap_or_else(is_copy).and_then(|mut saving| {
         let merged =
             slot.delivery.as_deref().and_then(|delivery| delivery.as_ref().ok()).map(|delivery| &delivery.merged);
         let ignored = Ignored::new(&saving.site.path(&saving.root), [".gitignore"].into_iter());

@@ -56,11 +56,13 @@ impl Engine {
             ops.extend(self.lock_op(loaded, &study, options, watching, &mut report)?);
         }
         report.files = ops.iter().map(|op| op.path.clone()).collect();
+        report.files.dedup();
         if options.diff || !matches!(draft.policy.refresh, Refresh::None) {
             review::annotate(&self.env, &mut study, options.diff.then_some(&mut report.diff));
         }
         if watching.is_some() {
             report.leads.gather(study.inputs);
+            report.notes.extend(watching.and_then(|watching| watching.pause_note(draft)));
         }
         let (mut delta, mut bases, mut concerned) = (Delta::default(), Vec::new(), Vec::new());
         for (slot, outcome) in study.slots.iter().zip(study.plan.outcomes) {
@@ -101,6 +103,9 @@ impl Engine {
                 .filter(|hazard| !ops.iter().any(|op| hazard.path.starts_with(&op.path)))
                 .map(|hazard| hazard.problem.clone()),
         );
+        if report.problems.iter().any(|problem| problem.code == "catalog-hazard") {
+            report.catalog = Default::default();
+        }
         let machine = next_machine(draft, watching.is_some(), &mut delta);
         if options.dry_run || (ops.is_empty() && delta.records.is_empty() && machine == draft.applied.machine) {
             return Ok((report, None));
@@ -108,7 +113,14 @@ impl Engine {
         let state = draft.applied.with(&delta.records, machine);
         ops.splice(0..0, git_exclude::ops(&state, &delta)?);
         let is_news = !report.changes.is_empty() || !report.files.is_empty() || !delta.layers.is_empty();
-        let run = is_news.then(|| self.entry(draft, command, &report, &concerned));
+        let run = is_news.then(|| {
+            self.entry(
+                draft,
+                &[command, if command.starts_with("import") { "" } else { options.side.flag() }].concat(),
+                &report,
+                &concerned,
+            )
+        });
         Ok((report, Some(Transaction { ops, bases, delta, state, run, lenient: false })))
     }
 

@@ -6,7 +6,7 @@ use super::conclude::deed;
 use super::list::Status;
 use super::survey::Survey;
 use super::{Engine, Listing, Options, Report};
-use crate::applied::{Applied, Delta};
+use crate::applied::Applied;
 use crate::base::content::{Content, NewFile};
 use crate::base::text::some_of;
 use crate::base::{Digest, Problem, Result, Text, limits, paths, t};
@@ -112,14 +112,7 @@ impl Engine {
         (run.changes, run.for_user, run.manifests) =
             (changes.iter().map(deed).collect(), true, self.file.iter().map(|file| paths::real(file)).collect());
         let (state, _) = Applied::load(&Applied::path(&self.env))?;
-        let transaction = (!ops.is_empty()).then(|| Transaction {
-            ops,
-            bases: Vec::new(),
-            delta: Delta::default(),
-            state,
-            run: Some(run),
-            lenient: false,
-        });
+        let transaction = (!ops.is_empty()).then(|| Transaction::plain(ops, state, Some(run)));
         let (report, catalog) = self.catalog_across(|| {
             self.commit(writer.as_ref(), Report { dry_run: options.dry_run, changes, ..Report::default() }, transaction)
         });
@@ -247,7 +240,17 @@ impl Doctor<'_, '_> {
                 "请将技能上移一层，或用 `dsh-skills add {folder}` 安装",
                 folder = self.survey.env.show(path)
             );
-            self.note("nested", &main, true, t!("dsh looks only one folder deep", "dsh 只查找一层文件夹"), hint);
+            let own_name = Content::File(main.clone())
+                .bytes(limits::SKILL_FILE_BYTES)
+                .ok()
+                .and_then(|bytes| repair::intended_name(&bytes));
+            let is_lost = own_name.is_none_or(|name| self.survey.winner(&name).is_none());
+            let hint = if is_lost {
+                hint
+            } else {
+                t!("dsh has another copy of it, so this one can go", "dsh 已有它的另一个副本，这一份可以删除")
+            };
+            self.note("nested", &main, is_lost, t!("dsh looks only one folder deep", "dsh 只查找一层文件夹"), hint);
         } else if lower.ends_with(".md")
             && !name.ends_with(".md")
             && path.is_file()

@@ -51,7 +51,7 @@ fn patterns(state: &Applied, project: &Path) -> String {
             let escaped: String =
                 path.chars().flat_map(|c| "\\*?[ ".contains(c).then_some('\\').into_iter().chain([c])).collect();
             lines += &format!("/{escaped}\n");
-            if name.ends_with(".md") && !name.starts_with('_') {
+            if name.ends_with(".md") && !name.starts_with('_') && !name.contains('/') {
                 lines += &format!("/{escaped}{OFF}\n");
             }
         }

@@ -13,6 +13,7 @@ use super::survey::{Survey, unknown};
 use super::{Engine, Options, Report, Target};
 use crate::base::content::Content;
 use crate::base::pattern::Patterns;
+use crate::base::text::some_of;
 use crate::base::{Problem, Result, limits, paths, t};
 use crate::host::scan::{Entry, Scan};
 use crate::host::{MAIN, Scope, catalog, name, repair};
@@ -68,6 +69,21 @@ impl Engine {
                     in_place: from.is_none(),
                 };
                 let mut candidates = candidates(&self.env.locale, root, scan);
+                let doubles = scan.entries.iter().filter(|entry| {
+                    is_meant_as_skill(entry)
+                        && entry.head().is_some()
+                        && !std::ptr::eq(candidates[entry.name()], *entry)
+                });
+                let folders = scan.others.iter().filter(|name| !name.starts_with('.') && !root.join(name).is_file());
+                let passed: Vec<_> =
+                    doubles.map(|entry| &entry.file_name).chain(folders).filter(|_| names.is_empty()).collect();
+                if !passed.is_empty() {
+                    importer.pen.note(t!(
+                        "not imported, since dsh does not offer them: {list}; `dsh-skills doctor` says why",
+                        "未导入（dsh 不会提供它们）：{list}；`dsh-skills doctor` 可说明原因",
+                        list = some_of(&passed)
+                    ));
+                }
                 let patterns = Patterns::new(names)?;
                 if let Some(typed) = names.iter().find(|typed| {
                     Patterns::new([typed]).is_ok_and(|one| !candidates.keys().any(|name| one.is_match(name)))
@@ -161,6 +177,31 @@ impl Importer<'_, '_, '_> {
     fn take(&mut self, root: &Path, entry: &Entry, name: &str) -> Result<()> {
         let (survey, place) = (self.survey, self.place);
         let rules = &survey.places.all[place].rules;
+        if let Some(ours) = survey.copies(place, name).next().filter(|_| !self.in_place) {
+            let (theirs, ours) = (entry.path(root), ours.path(&survey.places.all[place].root));
+            let digests = |path: &Path| {
+                Some(
+                    Belongings::read(survey.sources, path, name)
+                        .ok()?
+                        .files
+                        .into_iter()
+                        .map(|(path, file)| (path, file.digest))
+                        .collect::<Vec<_>>(),
+                )
+            };
+            if digests(&theirs) != digests(&ours) {
+                let [theirs, ours] = [theirs, ours].map(|path| survey.env.show(&path));
+                let problem = Problem::new(
+                    "name-clash",
+                    t!("{theirs} differs from {ours}, and was not imported", "{theirs} 与 {ours} 不同，未导入"),
+                );
+                self.pen.extra.report.problems.push(problem.blocking(name).hint(t!(
+                    "`dsh-skills add {theirs} --name {name}-2` takes it too",
+                    "可用 `dsh-skills add {theirs} --name {name}-2` 另行添加"
+                )));
+            }
+            return Ok(());
+        }
         let is_managed = survey.record(place, name).is_some_and(|record| record.install.is_some());
         if is_managed
             || rules.entries(name).any(|(.., entry)| entry.source.is_some() || entry.state == Some(State::Absent))
@@ -168,16 +209,7 @@ impl Importer<'_, '_, '_> {
             return Ok(());
         }
         name::check(name)?;
-        if !self.in_place && survey.copies(place, name).next().is_some() {
-            return Err(Problem::new(
-                "conflict",
-                t!(
-                    "the {scope} scope has a skill of that name",
-                    "{scope} 范围中已有同名技能",
-                    scope = survey.scope(place)
-                ),
-            ));
-        }
+
         if let Some(reason) = entry.verdict.as_ref().err().filter(|_| entry.linked && self.in_place) {
             return Err(unloadable(reason.clone()));
         }
@@ -189,7 +221,13 @@ impl Importer<'_, '_, '_> {
         let spec = match self.origins.get(name) {
             Some(origin) => origin.clone(),
             None if is_in_dotfiles => Spec::of_path(&real).written_from(folder, survey.env),
-            None => belongings.settle(self.pen, survey.env, spot.loaded, name),
+            None => {
+                if entry.linked && self.in_place {
+                    self.pen.note(t!("{name} stays a link, and my-skills has a copy; after an edit behind the link, `dsh-skills capture` updates it",
+                        "{name} 仍是链接，my-skills 中有它的副本；在链接目标处修改后，可用 `dsh-skills capture` 更新副本"));
+                }
+                belongings.settle(self.pen, survey.env, spot.loaded, name)
+            }
         };
         let mut fields = source_fields(&spec);
         let is_off = !entry.on || (self.in_place && survey.scans[place].is_masked(name));

@@ -5,99 +5,17 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
-
 use super::draft::Pen;
-use crate::base::content::{Content, NewFile};
+use crate::base::content::NewFile;
 use crate::base::{Result, paths, t};
 use crate::host::{MAIN, repair};
 use crate::manifest::view::Loaded;
 use crate::resolve::render::{main_bytes, unloadable};
 use crate::resolve::supply::Goods;
-use crate::source::tree::{self, Tree};
+use crate::source::secrets::{Ignored, holds_private_key, is_secret};
+use crate::source::tree::Tree;
 use crate::source::{Source, Sources, Spec};
 use crate::transaction::{Item, Op};
-
-const SECRET_NAMES: [&str; 17] = [
-    ".envrc",
-    ".netrc",
-    "_netrc",
-    ".npmrc",
-    ".pypirc",
-    ".pgpass",
-    ".git-credentials",
-    ".htpasswd",
-    ".ssh",
-    ".aws",
-    ".gnupg",
-    "credentials",
-    "credentials.json",
-    "token.json",
-    "secrets.json",
-    "secrets.yaml",
-    "secrets.yml",
-];
-const SECRET_ENDINGS: [&str; 8] = [".env", ".pem", ".key", ".p12", ".pfx", ".ppk", ".jks", ".keystore"];
-const SECRET_BEGINNINGS: [&str; 6] = [".env.", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "client_secret"];
-const DEPENDENCIES: [&str; 4] = ["venv", "site-packages", "bower_components", ".tox"];
-
-/// Whether a file must stay out of version control, by its name or a private key in it.
-pub(super) fn is_secret(path: &str, content: &Content) -> bool {
-    let by_name = path.to_lowercase().split('/').any(|name| {
-        let is_sample = [".example", ".sample", ".template", ".pub"].iter().any(|ending| name.ends_with(ending));
-        let is_listed = SECRET_NAMES.contains(&name) || DEPENDENCIES.contains(&name) || tree::is_generated(name);
-        !is_sample
-            && (is_listed
-                || SECRET_ENDINGS.iter().any(|ending| name.ends_with(ending))
-                || SECRET_BEGINNINGS.iter().any(|start| name.starts_with(start)))
-    });
-    by_name || content.text().is_some_and(|text| holds_private_key(&text))
-}
-
-/// A key's header followed by its body, which a page that only mentions the header does not have.
-fn holds_private_key(text: &str) -> bool {
-    text.split("PRIVATE KEY-----").skip(1).any(|rest| {
-        let body = rest.trim_start().trim_start_matches("\\n");
-        body.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || b"+/".contains(byte)).count() >= 40
-    })
-}
-
-/// The `.gitignore` files that speak of a skill's files, innermost first. Those above the skill count
-/// unless they ignore it whole, as a home folder's or a project's does for dsh's own folders.
-pub(super) struct Ignored(Vec<Gitignore>, PathBuf);
-
-impl Ignored {
-    pub fn new<'a>(folder: &Path, files: impl Iterator<Item = &'a str>) -> Self {
-        let folder = paths::real(folder);
-        let read = |file: PathBuf| {
-            let mut builder = GitignoreBuilder::new(file.parent()?);
-            builder.add(&file);
-            builder.build().ok()
-        };
-        let mut inside: Vec<_> =
-            files.filter(|path| paths::last(path) == ".gitignore").map(|path| folder.join(path)).collect();
-        inside.sort_by_key(|file| std::cmp::Reverse(file.components().count()));
-        let repository = paths::repository(&folder).unwrap_or(&folder);
-        let above = folder
-            .ancestors()
-            .skip(1)
-            .take_while(|ancestor| ancestor.starts_with(repository))
-            .filter_map(|ancestor| read(ancestor.join(".gitignore")));
-        let above: Vec<_> =
-            above.filter(|rules| !rules.matched_path_or_any_parents(folder.join(MAIN), false).is_ignore()).collect();
-        Self(inside.into_iter().filter_map(read).chain(above).collect(), folder)
-    }
-
-    pub fn has(&self, path: &str) -> bool {
-        let full = self.1.join(path);
-        let verdicts = self
-            .0
-            .iter()
-            .filter(|rules| full.starts_with(rules.path()))
-            .map(|rules| rules.matched_path_or_any_parents(&full, false));
-        verdicts.into_iter().find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
-    }
-}
 
 /// A skill's files, ready to be written beside a manifest.
 pub(super) struct Belongings {

@@ -8,14 +8,14 @@ use crate::applied::{Applied, Delta, Machine, Pause, RecordChange};
 use crate::base::content::STALE;
 use crate::base::document::Document;
 use crate::base::text::some_of;
-use crate::base::{Digest, Problem, Result, paths, t};
+use crate::base::{Digest, HashSet, Problem, Result, paths, t};
 use crate::manifest::view::View;
 use crate::plan::{Action, Change, Side};
 use crate::resolve::Places;
 use crate::source::Network;
 use crate::transaction::history::{self, Run};
 use crate::transaction::reverse::{Reversal, reverse};
-use crate::transaction::{Item, Op, Transaction, trim};
+use crate::transaction::{Item, Op, Transaction, Writer, trim};
 
 /// What `gc` frees.
 #[derive(Clone, Debug, Default, serde::Serialize)]
@@ -91,12 +91,12 @@ impl Engine {
             _ => problem,
         })?;
         report.catalog = catalog;
-        if !options.dry_run {
-            let pending = self
-                .apply(&[], &Options { dry_run: true, network: Network::Offline, ..Options::default() })
-                .unwrap_or_default()
-                .changes;
-            let undone: crate::base::HashSet<_> = run.changes.iter().map(|deed| (&deed.name, &deed.root)).collect();
+        let plan = || self.apply(&[], &Options { dry_run: true, network: Network::Offline, ..Options::default() }).ok();
+        if let Some((writer, plan)) = writer.as_ref().and_then(|writer| Some((writer, plan()?))) {
+            // The undo is complete whatever becomes of this.
+            let _: Result<()> = self.release(writer, &run, &plan);
+            let pending = plan.changes;
+            let undone: HashSet<_> = run.changes.iter().map(|deed| (&deed.name, &deed.root)).collect();
             let asked: Vec<_> = pending
                 .iter()
                 .filter(|change| undone.contains(&(&change.name, &change.root)))
@@ -167,6 +167,21 @@ impl Engine {
             skills.extend(run.changes.iter().map(|deed| (id_of(&deed.root), deed.name.clone())));
             machine.pauses.extend(after.map(|manifest| (path.clone(), Pause { manifest, skills })));
         }
+    }
+
+    /// Gives back to the watcher each of the run's skills in which disk and manifest now agree.
+    fn release(&self, writer: &Writer, run: &Run, plan: &Report) -> Result<()> {
+        let blocked = plan.problems.iter().filter_map(|problem| problem.name.as_ref());
+        let captured = run.changes.iter().filter(|deed| deed.action == Action::Capture.key()).map(|deed| &deed.name);
+        let held: HashSet<_> = plan.changes.iter().map(|change| &change.name).chain(blocked).chain(captured).collect();
+        let agreed: HashSet<_> =
+            run.changes.iter().map(|deed| &deed.name).filter(|name| !held.contains(name)).collect();
+        if agreed.is_empty() {
+            return Ok(());
+        }
+        let (mut state, _) = Applied::load(&Applied::path(&self.env))?;
+        state.machine.pauses.values_mut().for_each(|pause| pause.skills.retain(|(_, name)| !agreed.contains(name)));
+        writer.commit(Transaction::plain(Vec::new(), state, None)).map(drop)
     }
 
     /// Deletes all but the last `keep` runs, with bytes that nothing can rebuild. With `downloads`, the cache too.

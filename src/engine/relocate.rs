@@ -62,7 +62,7 @@ impl Engine {
                                 scope = survey.scope(to)
                             ),
                         );
-                        return Err(problem.blocking(&name).hint(t!("remove that one first", "请先移除那一个")));
+                        return Err(problem.blocking(&name).hint(t!("remove that one first; to have another manifest declare the same skill, move its line there", "请先移除那一个；如果只是想换一份清单来声明它，把那一行移过去即可")));
                     }
                     let origin = places
                         .iter()

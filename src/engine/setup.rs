@@ -51,6 +51,11 @@ impl Engine {
             draft.open(&engine, &Target::default())?;
             let Some(loaded) = draft.view.manifests.last_mut() else { return Ok(()) };
             if loaded.manifest.document.on_disk.is_none() {
+                if link.is_symlink() && paths::real(&link) != loaded.path() && !draft.applied.roots.is_empty() && !is_forced {
+                    let file = self.env.show(&file);
+                    return Err(Problem::new("not-found", t!("{file} does not exist, and an empty manifest would remove your skills", "{file} 不存在，改用空清单会移除你的技能"))
+                        .hint(t!("check the path, or pass --force to start afresh", "请检查路径，或加上 --force 重新开始")));
+                }
                 loaded.rewrite(&self.env, template("global"))?;
             }
             (loaded.role, loaded.active) = (Role::User, true);

@@ -182,9 +182,24 @@ pub(super) fn set_state(
             .find_map(|&at| crate::host::catalog::winner(&survey.env.locale, &survey.scans[at], name));
         !is_masked && (is_on_here || lower.is_some_and(|entry| !entry.is_mask()))
     };
+    // A line that enables what is not there would only make the manifest wrong.
+    let is_missing = on && !has_source && !survey.places.current.iter().any(|&at| survey.holds(at, name));
+    if is_missing {
+        pen.note(match survey.places.all[place].dormant_source(name) {
+            Some(layer) => t!(
+                "{name} is not installed; `dsh-skills layer on {layer}` may bring it",
+                "{name} 尚未安装；`dsh-skills layer on {layer}` 也许能装上它"
+            ),
+            None => t!(
+                "{name} is not installed; `dsh-skills add` installs a skill",
+                "{name} 尚未安装；可用 `dsh-skills add` 安装"
+            ),
+        });
+    }
     let is_inherited =
         record.and_then(|record| record.install.as_ref()).is_some_and(|install| install.via == Via::Inherited);
     let is_enough_to_drop = match rules.state_without(name, from_collection, spot.section) {
+        _ if is_missing => true,
         Some(rule) => rule.state == wanted,
         None if on => has_source || would_be_on(),
         // Without the line that made a copy here, the skill is off as it is below.

@@ -6,9 +6,10 @@ use std::path::PathBuf;
 use super::draft::Draft;
 use super::{Engine, Options, Report};
 use crate::applied::RootId;
-use crate::base::{Digest, HashSet, Result};
+use crate::base::text::some_of;
+use crate::base::{Digest, HashSet, Result, Text, t};
 use crate::manifest::lock::Lock;
-use crate::manifest::view::View;
+use crate::manifest::view::{Loaded, View};
 use crate::resolve::{Inputs, Places};
 use crate::source::{Kind, Network, tree};
 
@@ -50,20 +51,35 @@ impl Watching {
 
     /// What `undo` reversed while the manifests read as they do now, and what is being avoided.
     pub(super) fn paused(&self, draft: &Draft, places: &Places) -> HashSet<(RootId, String)> {
-        let undone = draft.view.active().filter_map(|loaded| {
-            draft
-                .applied
-                .machine
-                .pauses
-                .get(loaded.path())
-                .filter(|pause| pause.manifest == Digest::of(&loaded.manifest.document.text))
-        });
         let avoided = self
             .avoided
             .iter()
             .filter_map(|(root, name)| Some((places.all[places.find(root)?].info.id.clone(), name.clone())));
-        undone.flat_map(|pause| pause.skills.iter().cloned()).chain(avoided).collect()
+        undone(draft).cloned().chain(avoided).collect()
     }
+
+    pub(super) fn pause_note(&self, draft: &Draft) -> Option<Text> {
+        let names: Vec<_> = undone(draft).map(|(_, name)| name).collect();
+        (!names.is_empty()).then(|| {
+            t!(
+                "{list}: left as `undo` left it, until the manifest changes",
+                "{list}：保持撤销后的状态，直到清单再次改动",
+                list = some_of(&names)
+            )
+        })
+    }
+}
+
+fn undone(draft: &Draft) -> impl Iterator<Item = &(RootId, String)> {
+    let pause_of = |loaded: &Loaded| {
+        draft
+            .applied
+            .machine
+            .pauses
+            .get(loaded.path())
+            .filter(|pause| pause.manifest == Digest::of(&loaded.manifest.document.text))
+    };
+    draft.view.active().filter_map(pause_of).flat_map(|pause| &pause.skills)
 }
 
 impl Leads {

@@ -139,6 +139,11 @@ impl Parser<'_> {
             name::check(key).map_err(|problem| field.bad_key(problem.message).hint(problem.hint))?;
         }
         let entry = Entry { key: key.into(), offset: field.key_span.start, ..Entry::default() };
+        if key == "prune" && field.boolean().is_ok() {
+            return Err(field
+                .bad_key(t!("`prune` is in the table of skills", "`prune` 写在了技能表中"))
+                .hint(t!("put it under the scope itself, such as [global]", "请将它写在范围本身之下，例如 [global]")));
+        }
         if field.value.get_ref().as_table().is_none() {
             return Ok(Entry { state: Some(state(field)?), ..entry });
         }
@@ -205,9 +210,9 @@ impl Parser<'_> {
         let mut given = Kind::ALL.into_iter().filter_map(|kind| Some((kind, record.get(kind.key())?)));
         let first = given.next();
         if let Some((_, second)) = given.next() {
-            return Err(
-                second.bad_key(t!("give only one of `path`, `url` and `git`", "`path`、`url` 和 `git` 只能给出一个"))
-            );
+            return Err(second
+                .bad_key(t!("give only one of `path`, `url` and `git`", "`path`、`url` 和 `git` 只能给出一个"))
+                .hint(t!("a folder within a source is `subdir`", "来源中的文件夹请用 `subdir`")));
         }
         let kind = first.map(|(kind, _)| kind);
         let needs = [

@@ -1,12 +1,17 @@
 //! Facts that cost something to learn and that most plans never need, so each is read when first asked.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use crate::applied::Install;
 use crate::base::stamp::under;
 use crate::base::{HashMap, HashSet, paths};
+use crate::host::{MAIN, OFF};
 use crate::resolve::Inputs;
+use crate::resolve::render::Recipe;
 use crate::source::git;
+use crate::source::secrets::{Ignored, is_secret};
 
 pub(crate) struct Facts<'r, 'a> {
     inputs: &'r Inputs<'r, 'a>,
@@ -59,6 +64,36 @@ impl<'r, 'a> Facts<'r, 'a> {
     pub fn is_inside(&self, root: &Path, source: &Path) -> bool {
         let may_be = root.iter().any(|part| source.file_name().is_none_or(|name| name == part)) || source.is_symlink();
         may_be && root.starts_with(paths::real(source))
+    }
+
+    /// The files of a local folder that its own git would not get, or should not.
+    pub fn secrets(&self, recipe: &Recipe) -> Vec<String> {
+        let Some(folder) = recipe.goods.source.local(&recipe.goods.path).filter(|_| !recipe.is_flat()) else {
+            return Vec::new();
+        };
+        let files = recipe.raw();
+        let ignored = Ignored::new(&folder, files.iter().map(|(path, _)| path.as_str()));
+        files
+            .into_iter()
+            .filter(|(path, file)| path != MAIN && (is_secret(path, &file.content) || ignored.has(path)))
+            .map(|(path, _)| path)
+            .collect()
+    }
+
+    /// What an installed skill's folders hold beside the install. Other folders are not entered.
+    pub fn strays(&self, folder: &Path, install: &Install) -> Vec<String> {
+        let owned = install.files.iter().flat_map(|file| paths::parents(&file.path).chain([file.path.as_str()]));
+        let (owned, mut strays): (HashSet<_>, _) = (owned.collect(), Vec::new());
+        let folders: BTreeSet<_> =
+            install.files.iter().flat_map(|file| paths::parents(&file.path)).chain([""]).collect();
+        for inner in folders.into_iter().filter(|_| !folder.is_symlink()) {
+            let names = std::fs::read_dir(under(folder, inner)).into_iter().flatten().flatten();
+            let found = names.map(|entry| paths::join(inner, &entry.file_name().to_string_lossy()));
+            strays.extend(
+                found.filter(|path| !owned.contains(path.trim_end_matches(OFF)) && !path.ends_with("__pycache__")),
+            );
+        }
+        strays
     }
 
     /// Whether the project's git repository tracks an entry of a root.

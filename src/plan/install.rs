@@ -32,6 +32,14 @@ impl<'r> Planner<'r, '_, '_> {
                     .map(|install| self.respect(&install.owner))
                     .transpose()?;
                 self.deliver(recipe, delivery)?;
+                // A team commits its root, and with it whatever was git-ignored only where it came from.
+                if self.place.info.project.is_some() && !slot.want.private_files {
+                    let secrets = self.context.facts.secrets(recipe);
+                    self.record.unlisted.retain(|path| !path.contains('/'));
+                    self.record
+                        .unlisted
+                        .extend(secrets.iter().map(|path| format!("{}/{path}", delivery.site.file_name)));
+                }
                 let owned = |(path, file): &(String, crate::base::content::NewFile)| OwnedFile {
                     path: path.clone(),
                     digest: file.digest,

@@ -35,6 +35,17 @@ pub enum Side {
     Theirs,
 }
 
+impl Side {
+    /// How the command line asks for it, after a space.
+    pub(crate) fn flag(self) -> &'static str {
+        match self {
+            Self::Source => " --force",
+            Self::Mine => " --keep-mine",
+            Self::Neither | Self::Theirs => "",
+        }
+    }
+}
+
 /// An existing skill that is to be put in a new root as it is, with its edits and its own files.
 #[derive(Clone)]
 pub(crate) struct Carried {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::{Action, Change, Context, Holder, Outcome, Side};
 use crate::applied::{Claim, Owner, Record, RecordChange};
+use crate::base::text::some_of;
 use crate::base::{HashMap, Problem, Result, Text, t};
 use crate::host::OFF;
 use crate::host::frontmatter::Verdict;
@@ -43,6 +44,8 @@ pub(super) struct Planner<'r, 'a, 't> {
     pub state: Option<State>,
     /// Whether that state is the user's own business, which the project's git must not see.
     pub is_private: bool,
+    /// What is removed that the user might not expect to be.
+    going: Vec<String>,
     pub record: Record,
     pub outcome: Outcome,
 }
@@ -78,6 +81,7 @@ impl<'r, 'a, 't> Planner<'r, 'a, 't> {
             state: slot.want.state,
             is_private: slot.want.private_state,
             record: slot.want.record.map(|record| Record::clone(record)).unwrap_or_default(),
+            going: Vec::new(),
             outcome: Outcome::default(),
         }
     }
@@ -115,6 +119,7 @@ impl<'r, 'a, 't> Planner<'r, 'a, 't> {
         if let Err(problem) = self.switch() {
             self.outcome.problem.get_or_insert(problem);
         }
+        self.outcome.problem = self.outcome.problem.take().or_else(|| slot.want.complaint.clone());
         self.outcome.problem = self.outcome.problem.take().map(|problem| problem.blocking(slot.name));
         let holder = self.holder();
         self.close_books();
@@ -186,6 +191,14 @@ impl<'r, 'a, 't> Planner<'r, 'a, 't> {
     pub fn remove(&mut self, site: &Site) -> Result<()> {
         self.guard(site)?;
         let install = self.record.install.take_if(|install| install.file_name == site.file_name);
+        let strays = install.as_ref().map(|install| self.context.facts.strays(&site.path(self.root()), install));
+        self.going.extend(strays.into_iter().flatten());
+        let is_only = install.is_some()
+            || (self.slot.install().is_none()
+                && self.outcome.ops.is_empty()
+                && site.file_name.trim_end_matches(".md") == self.slot.name);
+        self.going.extend((!is_only).then(|| site.file_name.clone()));
+        self.record.unlisted.retain(|path| path.split('/').next() != Some(&site.file_name));
         let known =
             install.iter().flat_map(|install| &*install.files).map(|file| (site.inner(&file.path), file.digest));
         self.outcome.ops.push_mut(Op::remove(site.path(self.root()), known.collect())).old.source =
@@ -211,6 +224,9 @@ impl<'r, 'a, 't> Planner<'r, 'a, 't> {
     }
 
     fn removed(&mut self, mut details: Vec<Text>) {
+        if !self.going.is_empty() {
+            details.push(t!("to history with it: {list}", "一并存入历史：{list}", list = some_of(&self.going)));
+        }
         if !std::mem::take(&mut self.outcome.edited).is_empty() {
             details.push(t!("your edits go to history", "你的修改已存入历史"));
         }
@@ -250,7 +266,6 @@ impl<'r, 'a, 't> Planner<'r, 'a, 't> {
                     .collect(),
             );
         }
-        self.record.unlisted.retain(|name| !own.iter().any(|site| site.file_name == *name));
         Ok(())
     }
 }

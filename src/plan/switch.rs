@@ -263,7 +263,11 @@ impl<'r> Planner<'r, '_, '_> {
         let is_lower =
             || self.place.below.iter().any(|&at| inputs.scans[at].named(self.slot.name).any(|entry| !entry.is_mask()));
         let Some(rule) = self.slot.want.rule.filter(|rule| {
-            rule.exact && self.copies.is_empty() && !self.below && !(rule.state == State::Installed && is_lower())
+            rule.exact
+                && rule.state != State::Manual
+                && self.copies.is_empty()
+                && !self.below
+                && !(rule.state == State::Installed && is_lower())
         }) else {
             return Ok(());
         };

@@ -23,10 +23,22 @@ pub(crate) struct Place<'a> {
     pub rules: Rules<'a>,
     /// Sections of manifests that have no say in this run, but whose skills are not to be pruned.
     pub bystanders: Vec<&'a Section>,
+    /// The sections of inactive layers, each with its layer's name.
+    dormant: Vec<(&'a str, &'a Section)>,
     /// The places that this one hides, nearest first.
     pub below: Vec<usize>,
     /// The places whose `copy-to` names this one, and who says so.
     pub copies_from: Vec<(usize, &'a Loaded)>,
+}
+
+impl Place<'_> {
+    /// An inactive layer that gives a name its source, or that has a collection which may.
+    pub fn dormant_source(&self, name: &str) -> Option<&str> {
+        let may_give = |section: &Section| {
+            section.entry(name).is_some_and(|entry| entry.source.is_some()) || !section.collections.is_empty()
+        };
+        self.dormant.iter().find(|(_, section)| may_give(section)).map(|(layer, _)| *layer)
+    }
 }
 
 pub(crate) struct Places<'a> {
@@ -67,6 +79,17 @@ impl<'a> Places<'a> {
         }
         for (_, section, root) in view.bystanders.iter().flat_map(in_force) {
             places.find(&root).into_iter().for_each(|index| places.all[index].bystanders.push(section));
+        }
+        for manifest in view.manifests.iter().map(|loaded| &*loaded.manifest) {
+            for section in &manifest.sections {
+                let layer =
+                    section.layer.map(|layer| &manifest.layers[layer]).filter(|layer| !is_active(env, layers, layer));
+                if let Some((layer, index)) =
+                    layer.and_then(|layer| Some((layer, places.find(&section.root(env, manifest)?)?)))
+                {
+                    places.all[index].dormant.push((&layer.name, section));
+                }
+            }
         }
         for from in 0..places.all.len() {
             let Some((loaded, folders)) = places.all[from]
@@ -140,7 +163,7 @@ impl<'a> Places<'a> {
         let root = paths::real(&shown);
         self.find(&root).unwrap_or_else(|| {
             let info = RootInfo { id: RootId::At(root.clone()), scope, project: project.map(paths::real) };
-            let (rules, bystanders, copies_from) = Default::default();
+            let (rules, bystanders, dormant, copies_from) = Default::default();
             self.all.push(Place {
                 root,
                 shown,
@@ -148,6 +171,7 @@ impl<'a> Places<'a> {
                 read_as: scope,
                 rules,
                 bystanders,
+                dormant,
                 below: below.to_vec(),
                 copies_from,
             });

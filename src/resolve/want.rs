@@ -40,6 +40,8 @@ pub(crate) struct Want<'a> {
     /// Whether the project's `git status` must not show the files, and the mask.
     pub private_files: bool,
     pub private_state: bool,
+    /// What is wrong with its lines, without that keeping anything from being done.
+    pub complaint: Option<Problem>,
     pub record: Option<&'a Arc<Record>>,
     /// The active manifests that declare it by name, each with whether it gives a source.
     pub claims: Vec<(&'a Loaded, bool)>,
@@ -131,6 +133,7 @@ impl<'a> Wants<'a> {
             |section: &crate::manifest::Section| section.named_project.is_some() && place.info.project.is_some();
         let mut want = Want {
             presence: Presence::Keep,
+            complaint: None,
             rule,
             state: rule.map(|rule| rule.state).or(supply.map(|_| State::Enabled)),
             by: by.or(rule.map(|rule| rule.by)),
@@ -184,12 +187,12 @@ impl<'a> Wants<'a> {
         let is_claimed = || {
             want.record.is_some_and(|record| record.claims.iter().any(|claim| self.owners.stands_apart(&claim.owner)))
         };
-        match (install, needs_source(place, name, exact), place.rules.pruner()) {
+        want.complaint = needs_source(place, name, exact).filter(|_| is_ours && place.dormant_source(name).is_none());
+        match (install, place.rules.pruner()) {
             _ if !is_ours => Presence::Keep,
-            (_, Some(problem), _) => Presence::Blocked(problem),
             // `name = "disabled"` in place of a source still declares the skill.
             (Some(install), ..) if install.via == Via::Entry && is_named => Presence::Keep,
-            (.., Some((by, section))) if by.active && !is_named && !is_claimed() => {
+            (_, Some((by, section))) if by.active && !is_named && !is_claimed() => {
                 (want.by, want.private_files) = (Some(by), section.named_project.is_some());
                 Presence::Evict { pruned: true }
             }
@@ -229,8 +232,8 @@ fn needs_source(place: &Place, name: &str, exact: Option<Rule>) -> Option<Proble
         t!("`manual`, `frontmatter` and `patch` need a source", "`manual`、`frontmatter` 和 `patch` 需要有来源"),
     );
     Some(problem.within(position).hint(t!(
-        "give it `path`, `url` or `git`, or run `dsh-skills import {name}`",
-        "请为它指定 `path`、`url` 或 `git`，或运行 `dsh-skills import {name}`"
+        "give it `path`, `url` or `git`; if a collection has renamed or dropped `{name}`, rename or delete the line",
+        "请为它指定 `path`、`url` 或 `git`；如果集合中的 `{name}` 已改名或删除，请相应地修改或删除该行"
     )))
 }
 

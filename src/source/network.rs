@@ -162,6 +162,8 @@ pub(super) fn cut_short(address: &str) -> Problem {
 }
 
 pub(super) fn not_found(address: &str) -> Problem {
-    Problem::new("not-found", t!("nothing is at {public}", "{public} 不存在", public = url::redact(address)))
-        .hint(t!("check the address", "请检查地址"))
+    Problem::new("not-found", t!("nothing is at {public}", "{public} 不存在", public = url::redact(address))).hint(t!(
+        "check the address; in a manifest, a GitHub repository is https://github.com/owner/repo",
+        "请检查地址；在清单中，GitHub 仓库要写成 https://github.com/owner/repo"
+    ))
 }

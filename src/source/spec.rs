@@ -170,5 +170,5 @@ impl Spec {
 fn file_url_path(url: &str) -> &str {
     let rest = url.trim_start_matches("file://");
     let path = if rest.get(1..2) == Some(":") { rest } else { rest.find('/').map_or("/", |at| &rest[at..]) };
-    if cfg!(windows) { path.trim_start_matches('/') } else { path }
+    path.strip_prefix('/').filter(|rest| cfg!(windows) && rest.get(1..2) == Some(":")).unwrap_or(path)
 }

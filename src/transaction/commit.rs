@@ -29,6 +29,13 @@ pub(crate) struct Transaction {
     pub lenient: bool,
 }
 
+impl Transaction {
+    /// One that changes no record.
+    pub fn plain(ops: Vec<Op>, state: Applied, run: Option<Run>) -> Self {
+        Self { ops, bases: Vec::new(), delta: Delta::default(), state, run, lenient: false }
+    }
+}
+
 impl Writer {
     fn pending(&self) -> PathBuf {
         self.folder.join(PENDING)

@@ -63,6 +63,7 @@ pub(crate) struct Daemon<'a> {
     /// When to look at everything, and the rest before the time after that if something is still wrong.
     sweep_at: Instant,
     rest: Duration,
+    has_failed: bool,
     /// What the last run had to say, which is not said again.
     said: HashSet<String>,
 }
@@ -81,6 +82,7 @@ impl<'a> Daemon<'a> {
             removals_at: None,
             sweep_at: Instant::now(),
             rest: SETTLING,
+            has_failed: false,
             said: HashSet::default(),
             record,
             poll,
@@ -145,6 +147,9 @@ impl<'a> Daemon<'a> {
         }
         let is_read = result.is_ok();
         let mut report = result.unwrap_or_else(Report::from);
+        if std::mem::replace(&mut self.has_failed, !is_read) && is_read {
+            report.notes.push(t!("the manifest is being applied again", "已恢复应用清单"));
+        }
         self.removals_at = report
             .leads
             .postponed

@@ -295,7 +295,8 @@ fn damaged_or_deleted_state_and_caches_lose_nothing() {
 #[test]
 fn a_name_that_changes_only_in_case_is_updated() {
     let world = installed();
-    world.rename(".dsh/src/a/lib/tool.py", ".dsh/src/a/lib/Tool.py");
+    world.delete(".dsh/src/a/lib/tool.py");
+    world.write(".dsh/src/a/lib/Tool.py", "print()\n");
     world.ok("apply");
     assert_eq!(
         world.snapshot().keys().filter(|path| path.starts_with(".dsh/skills/a/lib/")).collect::<Vec<_>>(),

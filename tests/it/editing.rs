@@ -321,3 +321,55 @@ fn init_link_keeps_an_existing_manifest_safe() {
     world.ok("init --link ~/dotfiles/skills.toml --force");
     assert!(world.keeps("src/a"));
 }
+
+#[test]
+fn a_teams_root_gets_no_secret_into_git_and_a_personal_removal_spares_its_files() {
+    let world = World::new();
+    world.skills("project/mine", "a");
+    world.write("project/.gitignore", "/mine/a/private.txt\n/mine/a/.env\n");
+    ["private.txt", ".env"].iter().for_each(|file| world.write(&format!("project/mine/a/{file}"), "S3CRET"));
+    world.skills("project/.dsh/skills", "team");
+    world.commit("project");
+    world.ok("add mine/a --shared");
+    world.commit("project");
+    assert!(world.has("project/.dsh/skills/a/.env") && !world.git("project", "log -p").contains("S3CRET"));
+    world.ok("remove team --scope workspace");
+    assert_eq!((world.offered(), world.git("project", "status --porcelain")), ("a".into(), String::new()));
+}
+
+#[test]
+fn what_else_goes_or_is_passed_over_is_named() {
+    let world = World::new();
+    world.skills(".dsh/skills", "a");
+    world.write(".dsh/skills/a/.env", "");
+    world.write(".dsh/skills/a.bak/SKILL.md", skill("a"));
+    world.write(".claude/skills/a/SKILL.md", skill("a") + "different\n");
+    world.ok("import").says("does not offer them: a.bak");
+    world.fails("import --from ~/.claude/skills").says("~/.claude/skills/a differs from ~/.dsh/skills/a");
+    world.ok("remove a").says("to history with it: .env, a.bak");
+}
+
+#[test]
+fn lines_that_outlive_their_source_do_no_harm() {
+    let world = World::new();
+    world.skills(".dsh/all", "a b");
+    world.write(MANIFEST, "[global.skills]\nb = \"manual\"\n[[layers.work.global.collections]]\npath = \"all\"\n");
+    world.ok("layer on work");
+    world.ok("disable a");
+    world.ok("layer off work");
+    world.ok("enable a").says("layer on work");
+    world.ok("layer on work");
+    world.delete(".dsh/all/b");
+    assert_eq!(world.fails("apply --json").says("renamed or dropped").changes(), ["remove global b"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_mistyped_link_removes_nothing() {
+    let world = World::new();
+    world.skills(".dsh/skills", "a");
+    world.ok("init --link ~/dotfiles/skills.toml");
+    world.ok("import");
+    world.fails("init --link ~/dotfiles/skils.toml").says("does not exist");
+    assert_eq!(world.offered(), "a");
+}

@@ -343,3 +343,12 @@ fn the_service_carries_dsh_home_whatever_it_holds() {
     );
     daemon.wait_for("watching ~/100% \"dsh\" $HOME & <more>/skills.toml");
 }
+
+#[test]
+fn a_skill_is_followed_again_where_undo_left_disk_and_manifest_agreeing() {
+    let (world, _daemon) = watching("");
+    world.ok("disable a");
+    world.ok("undo");
+    world.replace(".dsh/src/a/SKILL.md", "one", "later");
+    until_reads(&world, ON, "later");
+}
