@@ -101,13 +101,14 @@ export function mount(container, host) {
 
   /** @type {import('./cards.js').CardActions} */
   const actions = {
-    flip: (skills, on, here) =>
-      change({
-        method: 'switch',
-        on,
-        here,
-        skills: skills.map(({ name, scope, masked_in }) => ({ name, scope, masked_in })),
-      }),
+    async flip(skills, on, here) {
+      const cards = skills.map(({ name, scope, masked_in }) => ({ name, scope, masked_in }))
+      const { value } = await change({ method: 'switch', on, here, skills: cards })
+      // The switch moves as soon as the program confirms it. The rest follows with the next state.
+      if (value?.problems.length !== 0) return
+      for (const skill of skills) Object.assign(skill, here ? { off_here: !on } : { on })
+      draw()
+    },
     select(skills, chosen) {
       for (const skill of skills) selection[chosen ? 'add' : 'delete'](idOf(skill))
       draw()

@@ -1,42 +1,91 @@
-//! Name patterns: `*`, `?`, `[a-c]` and `{a,b}`.
+//! Name patterns: `*`, `?`, `[a-c]` and `{a,b}`. A slash is a character like any other.
 
-use globset::{Glob, GlobSet};
+use aho_corasick::AhoCorasick;
 
-use super::{Problem, Result, t};
+use super::{Problem, Result, limits, t};
+
+const SPECIAL: [char; 4] = ['*', '?', '[', '{'];
+/// Below this many patterns, trying each is quicker than building an index.
+const FEW: usize = 16;
 
 pub(crate) fn is_pattern(text: &str) -> bool {
-    text.contains(['*', '?', '[', '{'])
+    text.contains(SPECIAL)
 }
 
 #[derive(Clone, Default)]
-pub(crate) struct Patterns(GlobSet);
+pub(crate) struct Patterns {
+    globs: Vec<String>,
+    /// Finds, in a name, the literal text that each pattern needs, so that few have to be tried.
+    index: Option<AhoCorasick>,
+}
+
+/// The matcher stops a `*` at a slash, and must not.
+fn unslashed(text: &str) -> String {
+    text.replace('/', "\0")
+}
+
+/// The longest text that every match of a pattern holds.
+fn literal(glob: &str) -> &str {
+    let plain = glob.split(['[', '{', '\\', '!']).next().unwrap_or_default();
+    plain.split(['*', '?']).max_by_key(|run| run.len()).unwrap_or_default()
+}
 
 impl Patterns {
     pub fn new(patterns: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
-        let patterns: Vec<_> = patterns.into_iter().collect();
-        if patterns.iter().any(|pattern| pattern.as_ref().len() > super::limits::PATTERN_BYTES) {
-            let limit = super::limits::PATTERN_BYTES;
-            return Err(Problem::new(
-                "pattern",
-                t!("a pattern is over the limit of {limit} bytes", "模式超过上限 {limit} 字节"),
-            ));
-        }
-        let globs: Result<Vec<_>, _> = patterns.into_iter().map(|pattern| Glob::new(pattern.as_ref())).collect();
-        globs.and_then(GlobSet::new).map(Self).map_err(|error| {
-            Problem::new("pattern", t!("bad pattern: {reason}", "模式有误：{reason}", reason = error.kind()))
-        })
+        let bad =
+            |reason: &dyn std::fmt::Display| Problem::new("pattern", t!("bad pattern: {reason}", "模式有误：{reason}"));
+        let checked = |pattern: &str| {
+            if pattern.len() > limits::PATTERN_BYTES {
+                let limit = limits::PATTERN_BYTES;
+                return Err(Problem::new(
+                    "pattern",
+                    t!("a pattern is over the limit of {limit} bytes", "模式超过上限 {limit} 字节"),
+                ));
+            }
+            fast_glob::validate(pattern).map(|()| unslashed(pattern)).map_err(|error| bad(&error))
+        };
+        let globs: Vec<_> = patterns.into_iter().map(|pattern| checked(pattern.as_ref())).collect::<Result<_>>()?;
+        let index = (globs.len() >= FEW).then(|| AhoCorasick::new(globs.iter().map(|glob| literal(glob))));
+        Ok(Self { index: index.transpose().map_err(|error| bad(&error))?, globs })
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.globs.is_empty()
     }
 
     pub fn is_match(&self, name: &str) -> bool {
-        !self.is_empty() && self.0.is_match(name)
+        !self.matching(name).is_empty()
     }
 
     /// The positions of the patterns that match.
     pub fn matching(&self, name: &str) -> Vec<usize> {
-        if self.is_empty() { Vec::new() } else { self.0.matches(name) }
+        if self.is_empty() {
+            return Vec::new();
+        }
+        let name = unslashed(name);
+        let mut candidates: Vec<_> = match &self.index {
+            Some(index) => index.find_overlapping_iter(&name).map(|found| found.pattern().as_usize()).collect(),
+            None => (0..self.globs.len()).collect(),
+        };
+        candidates.sort_unstable();
+        candidates.dedup();
+        candidates.retain(|&at| fast_glob::glob_match(&self.globs[at], &name));
+        candidates
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn few_and_many_patterns_match_alike() {
+        let patterns = ["*", "lark-*", "*-doc", "l?rk-[a-d]*", "{x,lark}-doc", "old/*", "lark"];
+        for padding in [0, FEW] {
+            let set = Patterns::new(patterns.into_iter().chain(vec!["never*"; padding])).unwrap();
+            assert_eq!(set.matching("lark-doc"), [0, 1, 2, 3, 4]);
+            assert_eq!(set.matching("old/deep/skill"), [0, 5]);
+        }
+        assert!(Patterns::new(["[a"]).is_err() && Patterns::new(["{a"]).is_err());
     }
 }

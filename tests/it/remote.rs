@@ -268,7 +268,11 @@ fn only_what_is_needed_is_fetched_and_each_repository_once() {
         server.requests() - before
     };
     assert_eq!(requests(&many), requests(&many[..1]));
-    World::new().ok(&format!("add {}/repo --all", server.url));
+    let world = World::new();
+    world.ok(&format!("add {}/repo --all", server.url));
+    let sent = server.counters.bytes.load(SeqCst);
+    world.ok("update");
+    assert!(server.counters.bytes.load(SeqCst) - sent < 1500, "an update with nothing new fetches nothing");
     assert!(server.counters.bytes.load(SeqCst) < 100_000);
 }
 

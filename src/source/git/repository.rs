@@ -50,9 +50,12 @@ impl<'a> Repository<'a> {
     }
 
     fn run_fetch(&self, arguments: &[&str], input: Vec<u8>) -> Result<()> {
+        // Having a commit is not having its files, so the server is told of none when files are asked for.
+        let negotiation =
+            if input.is_empty() { "fetch.negotiationAlgorithm=default" } else { "fetch.negotiationAlgorithm=noop" };
         let fetch = [
             "-c",
-            "fetch.negotiationAlgorithm=noop",
+            negotiation,
             "-c",
             "core.fsync=none",
             "fetch",
