@@ -91,7 +91,7 @@ pub fn run() {
             assert_eq!(home.root().join("new").exists(), request.contains("create") || request.contains("modify"));
             time
         };
-        let rounds: Vec<Vec<_>> = (0..5).map(|_| ROWS.iter().map(run).collect()).collect();
+        let rounds: Vec<Vec<_>> = (0..3).map(|_| ROWS.iter().map(run).collect()).collect();
         column.extend((0..ROWS.len()).map(|row| median(rounds.iter().map(|round| round[row]).collect())));
         columns.push(column);
     }

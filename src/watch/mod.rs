@@ -235,10 +235,20 @@ impl<'a> Daemon<'a> {
                 Err(_) if wake == until => return true,
                 Err(_) => {
                     self.engine.save_caches();
+                    release_memory();
                     save_at = None;
                 }
             }
         }
+    }
+}
+
+/// The allocator gives freed memory back only while it is in use, and a daemon at rest does not use it.
+fn release_memory() {
+    #[cfg(target_os = "linux")]
+    {
+        rayon::broadcast(|_| mimalloc::collect(true));
+        mimalloc::collect(true);
     }
 }
 
