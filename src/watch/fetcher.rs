@@ -49,7 +49,9 @@ impl Fetcher {
                 address.clone(),
             );
             std::thread::spawn(move || {
-                let problems = engine.plan().map(|report| report.problems).unwrap_or_default();
+                // In the shared pool, a thread that waits takes on other work, and a stalled fetch would trap it.
+                let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().ok();
+                let problems = pool.and_then(|pool| pool.install(|| engine.plan().ok())).unwrap_or_default().problems;
                 sender.send(Message::Fetched(address, problems))
             });
         }
