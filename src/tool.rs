@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::base::text::Lang;
 use crate::base::{Problem, Result, Text};
 use crate::engine::{Authored, Engine, Options, Report, Target};
-use crate::host::{Scope, name};
+use crate::host::{Scope, frontmatter, name};
 use crate::source::Network;
 
 pub(crate) const NAME: &str = "skill_manage";
@@ -138,7 +138,7 @@ fn list(engine: &Engine, query: &str, scope: Option<Scope>) -> String {
             skill.name,
             skill.scope,
             skill.status.key(),
-            crate::host::frontmatter::folded(about).take(160).collect::<String>()
+            frontmatter::folded(about).take(160).collect::<String>()
         )
     };
     let lines: String = skills.iter().take(LISTED).map(line).collect();

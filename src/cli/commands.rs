@@ -7,11 +7,12 @@ use super::args::{Add, Cli, Command, Edit, Layer, Preview, Reach, Relocation, Si
 use super::{DIFFERS, DONE, Output, PROBLEM, complete, print, say, servers, terminal};
 use crate::base::text::{Lang, plural, printable, some_of};
 use crate::base::{Problem, Result, t};
-use crate::engine::{Addition, CHOOSE, Engine, Options, Report, Target};
+use crate::engine::{Addition, CHOOSE, Engine, Finding, Options, Report, Target};
 use crate::manifest::SCHEMA;
 use crate::markdown::columns;
 use crate::plan::{Action, Side};
 use crate::source::Network;
+use crate::transaction::history::Run;
 
 impl Reach {
     fn options(&self, dry_run: bool) -> Options {
@@ -213,7 +214,7 @@ fn history(engine: &Engine, id: Option<u64>, limit: usize, output: Output) -> Re
     }
     let displaced = id.map(|id| engine.displaced(id)).transpose()?.unwrap_or_default();
     let json = || {
-        let run = |run: &crate::transaction::history::Run| json!({"id": run.id, "time": run.time, "command": run.command, "changes": run.changes, "files": run.files, "undoes": run.undoes, "undone": run.undone});
+        let run = |run: &Run| json!({"id": run.id, "time": run.time, "command": run.command, "changes": run.changes, "files": run.files, "undoes": run.undoes, "undone": run.undone});
         let kept: Vec<_> = displaced
             .iter()
             .map(|(path, kept)| json!({"path": path.to_string_lossy(), "kept": kept.to_string_lossy()}))
@@ -233,7 +234,7 @@ fn doctor(engine: &Engine, fix: bool, output: Output) -> Result<u8> {
     let cured = if fix { engine.cure(&Options::default())? } else { Report::default() };
     let diagnosis = engine.diagnose();
     let json = || {
-        let finding = |finding: &crate::engine::Finding| {
+        let finding = |finding: &Finding| {
             let mut json = finding.problem.json(Lang::En);
             (json["lost"], json["fixable"]) = (finding.loses_skill.into(), finding.is_fixable().into());
             json

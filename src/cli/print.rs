@@ -7,12 +7,13 @@ use console::{Color, style};
 
 use super::{lang, say};
 use crate::base::text::{plural, printable, some_of};
-use crate::base::{Env, Problem, Text, t};
+use crate::base::{Env, HashSet, Problem, Text, paths, t};
 use crate::engine::{Details, Diagnosis, LayerInfo, Listing, Report, Skill, Status};
 use crate::host::Scope;
 use crate::host::frontmatter::folded;
 use crate::markdown::{self, columns};
 use crate::plan::{Action, Catalog, Change};
+use crate::transaction::history::Deed;
 use crate::transaction::history::Run;
 
 /// A closed pipe is the reader's choice, and no error.
@@ -88,7 +89,7 @@ pub(super) fn report(env: &Env, report: &Report) -> String {
             vec![String::new(), String::new(), style(format!("! {}", shown(flag))).yellow().bold().to_string()]
         }));
     }
-    let changed: crate::base::HashSet<_> = report
+    let changed: HashSet<_> = report
         .changes
         .iter()
         .filter(|change| change.action == Action::Update)
@@ -274,7 +275,7 @@ pub(super) fn history(runs: &[Run]) -> String {
         let time = run.time.parse::<jiff::Timestamp>().map_or(run.time.clone(), |time| {
             time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
         });
-        let deed = |deed: &crate::transaction::history::Deed| {
+        let deed = |deed: &Deed| {
             format!(
                 "{} {}",
                 Action::from_key(&deed.action).map_or_else(|| line(&deed.action), action),
@@ -303,8 +304,7 @@ pub(super) fn costliest(listing: &Listing) -> Vec<&Skill> {
 
 pub(super) fn diagnosis(env: &Env, Diagnosis { listing, findings }: &Diagnosis) -> String {
     let root = |(scope, root): &(Scope, std::path::PathBuf)| {
-        let (count, real) =
-            (listing.skills.iter().filter(|skill| skill.scope == *scope).count(), crate::base::paths::real(root));
+        let (count, real) = (listing.skills.iter().filter(|skill| skill.scope == *scope).count(), paths::real(root));
         let note = if root.is_dir() {
             t!("{count} skill{s}", "{count} 个技能", s = plural(count))
         } else {

@@ -12,7 +12,7 @@ use super::{Engine, Options, Report, Target};
 use crate::base::content::{Content, NewFile};
 use crate::base::pattern::Patterns;
 use crate::base::text::{did_you_mean, some_of};
-use crate::base::{Digest, Problem, Result, paths, t, url};
+use crate::base::{Digest, HashSet, Problem, Result, Text, paths, t, url};
 use crate::host::{Scope, name};
 use crate::manifest::State;
 use crate::manifest::edit::source_fields;
@@ -128,7 +128,7 @@ impl Opened {
     }
 }
 
-fn usage(message: crate::base::Text) -> Problem {
+fn usage(message: Text) -> Problem {
     Problem::new("usage", message)
 }
 
@@ -185,7 +185,7 @@ struct Adder<'r, 'a, 'd> {
     place: usize,
     addition: &'r Addition,
     /// The names that collections supply in the place already.
-    supplied: crate::base::HashSet<&'r str>,
+    supplied: HashSet<&'r str>,
     is_forced: bool,
 }
 

@@ -7,7 +7,7 @@ use super::saving::Saving;
 use super::survey::{Survey, read_only, unknown};
 use super::{Engine, Options, Report, Target};
 use crate::base::content::{Content, NewFile};
-use crate::base::{Digest, Problem, Result, Text, limits, t};
+use crate::base::{Digest, Problem, Result, Text, limits, paths, t};
 use crate::host::frontmatter::judge;
 use crate::host::rewrite::SkillText;
 use crate::host::scan::Entry;
@@ -167,7 +167,7 @@ fn rewrite(survey: &Survey, pen: &mut Pen, skill: &Authored, scope: Scope, savin
     let bytes = Content::File(entry.main(root)).bytes(limits::SKILL_FILE_BYTES)?;
     let file = skill.applied_to(&bytes)?;
     if entry.linked {
-        let real = crate::base::paths::real(&entry.main(root));
+        let real = paths::real(&entry.main(root));
         return Err(Problem::new(
             "conflict",
             t!("`{name}` is a link, and nothing is written through one", "`{name}` 是链接，不会透过它写入"),

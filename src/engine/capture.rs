@@ -9,7 +9,7 @@ use super::toggle::set_state;
 use super::{Engine, Options, Report, Target};
 use crate::base::content::{Content, NewFile};
 use crate::base::stamp::is_executable;
-use crate::base::{Problem, Result, paths, t};
+use crate::base::{HashSet, Problem, Result, paths, t};
 use crate::host::{MAIN, Scope};
 use crate::observe::Slot;
 use crate::plan::{Action, Change, Outcome};
@@ -145,8 +145,7 @@ fn toggles(study: &Study) -> Vec<Toggle> {
         study.inputs.places.all.iter().enumerate().filter(|(_, place)| place.info.scope == Scope::Global)
     {
         let scan = &study.inputs.scans[index];
-        let planned: crate::base::HashSet<_> =
-            study.slots.iter().filter(|slot| slot.place == index).map(|slot| slot.name).collect();
+        let planned: HashSet<_> = study.slots.iter().filter(|slot| slot.place == index).map(|slot| slot.name).collect();
         let is_off = |name: &&str| {
             study.inputs.policy.covers(name)
                 && !planned.contains(name)

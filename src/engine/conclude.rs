@@ -7,9 +7,9 @@ use super::draft::{Draft, is_writable};
 use super::reconcile::Study;
 use super::report::Modified;
 use super::{Engine, Options, Report, Watching, git_exclude, review};
-use crate::applied::{Delta, Machine};
+use crate::applied::{Delta, Machine, Pause};
 use crate::base::document::Document;
-use crate::base::{Digest, HashSet, Problem, Result, t};
+use crate::base::{Digest, HashSet, Problem, Result, paths, t};
 use crate::manifest::lock::Lock;
 use crate::manifest::view::{Loaded, Role};
 use crate::plan::{Action, Change};
@@ -169,7 +169,7 @@ impl Engine {
             ));
             return Ok(None);
         }
-        let mut document = Document::new(crate::base::paths::real(&path), lock.text()?);
+        let mut document = Document::new(paths::real(&path), lock.text()?);
         document.on_disk = loaded.lock_on_disk;
         Ok(Some(Op::save(&document)))
     }
@@ -207,7 +207,7 @@ fn next_machine(draft: &Draft, is_watching: bool, delta: &mut Delta) -> Machine 
     let before = &draft.applied.machine;
     let mut pauses = before.pauses.clone();
     for loaded in draft.view.active() {
-        let lasts = |pause: &crate::applied::Pause| {
+        let lasts = |pause: &Pause| {
             pause.manifest == Digest::of(&loaded.manifest.document.text) && (is_watching || draft.policy.only.is_some())
         };
         if !pauses.get(loaded.path()).is_some_and(lasts) {

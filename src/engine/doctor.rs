@@ -9,7 +9,7 @@ use super::{Engine, Listing, Options, Report};
 use crate::applied::Applied;
 use crate::base::content::{Content, NewFile};
 use crate::base::text::some_of;
-use crate::base::{Digest, Problem, Result, Text, limits, paths, t};
+use crate::base::{Digest, Problem, Result, Text, limits, paths, problem, t};
 use crate::host::frontmatter::{DESCRIPTION_UNITS, folded, judge};
 use crate::host::rewrite::SkillText;
 use crate::host::scan::Entry;
@@ -17,6 +17,8 @@ use crate::host::{MAIN, Scope, name, repair};
 use crate::manifest::view::View;
 use crate::plan::{Action, Change};
 use crate::source::Network;
+use crate::source::discover;
+use crate::source::tree;
 use crate::transaction::history::Run;
 use crate::transaction::{Op, Transaction};
 
@@ -152,10 +154,7 @@ fn children(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<_> =
         std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
     paths.retain(|path| {
-        !path
-            .file_name()
-            .and_then(|name| name.to_str())
-            .is_some_and(|name| name == ".git" || crate::source::tree::is_generated(name))
+        !path.file_name().and_then(|name| name.to_str()).is_some_and(|name| name == ".git" || tree::is_generated(name))
     });
     paths.sort_unstable();
     paths
@@ -251,11 +250,7 @@ impl Doctor<'_, '_> {
                 t!("dsh has another copy of it, so this one can go", "dsh 已有它的另一个副本，这一份可以删除")
             };
             self.note("nested", &main, is_lost, t!("dsh looks only one folder deep", "dsh 只查找一层文件夹"), hint);
-        } else if lower.ends_with(".md")
-            && !name.ends_with(".md")
-            && path.is_file()
-            && !crate::source::discover::is_companion(&name)
-        {
+        } else if lower.ends_with(".md") && !name.ends_with(".md") && path.is_file() && !discover::is_companion(&name) {
             self.misnamed(place, path, &format!("{}.md", &name[..name.len() - 3]));
         } else if [".zip", ".skill", ".tar.gz"].iter().any(|ending| lower.ends_with(ending)) {
             let hint = t!(
@@ -272,7 +267,7 @@ impl Doctor<'_, '_> {
         let (path, skill) = (entry.main(root), self.survey.skill(place, entry));
         let bytes = Content::File(path.clone()).bytes(limits::SKILL_FILE_BYTES).unwrap_or_default();
         let loops = |path: &PathBuf| {
-            path.is_symlink() && std::fs::metadata(path).is_err_and(|error| !crate::base::problem::is_absent(&error))
+            path.is_symlink() && std::fs::metadata(path).is_err_and(|error| !problem::is_absent(&error))
         };
         for link in children(&entry.path(root)).into_iter().filter(loops) {
             let fix = self.unlink(place, &link);

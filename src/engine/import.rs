@@ -12,6 +12,7 @@ use super::reconcile::command;
 use super::survey::{Survey, unknown};
 use super::{Engine, Options, Report, Target};
 use crate::base::content::Content;
+use crate::base::document::Document;
 use crate::base::pattern::Patterns;
 use crate::base::text::some_of;
 use crate::base::{Problem, Result, limits, paths, t};
@@ -19,6 +20,7 @@ use crate::host::scan::{Entry, Scan};
 use crate::host::{MAIN, Scope, catalog, name, repair};
 use crate::manifest::State;
 use crate::manifest::edit::source_fields;
+use crate::plan::Side;
 use crate::resolve::render::unloadable;
 use crate::source::{Kind, Spec};
 
@@ -45,7 +47,7 @@ impl Engine {
     /// folder `from`. `names` may narrow them down.
     pub fn import(&self, names: &[String], from: Option<&Path>, target: &Target, options: &Options) -> Result<Report> {
         // A copy that has parted from its recorded origin stays as it is, as a local edit.
-        let options = Options { side: crate::plan::Side::Mine, narrow: true, ..options.clone() };
+        let options = Options { side: Side::Mine, narrow: true, ..options.clone() };
         self.run(&command("import", names), &options, |draft| {
             draft.open(self, target)?;
             draft.edit(self, |survey, pen| {
@@ -127,9 +129,8 @@ impl Engine {
         let state = env.var("XDG_STATE_HOME").map(|state| Path::new(state).join("skills/.skill-lock.json"));
         let project = survey.places.all[place].info.project.as_ref().map(|project| project.join("skills-lock.json"));
         let files = [Some(env.home.join(".agents/.skill-lock.json")), agents, state, project].into_iter().flatten();
-        let locks = files.filter_map(|file| {
-            serde_json::from_str::<ForeignLock>(&crate::base::document::Document::read(&file).ok()??.text).ok()
-        });
+        let locks =
+            files.filter_map(|file| serde_json::from_str::<ForeignLock>(&Document::read(&file).ok()??.text).ok());
         let origin = |(name, pin): (String, ForeignPin)| {
             let url = pin
                 .source_url

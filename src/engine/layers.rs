@@ -4,6 +4,7 @@ use super::draft::Draft;
 use super::{Engine, Options, Report};
 use crate::base::text::did_you_mean;
 use crate::base::{Problem, Result, t};
+use crate::manifest::Layer;
 use crate::resolve::is_active;
 use crate::source::Network;
 
@@ -25,7 +26,7 @@ impl Engine {
     pub fn layers(&self) -> Result<Vec<LayerInfo>> {
         let draft = Draft::load(self, Network::Offline)?;
         let layers = draft.view.manifests.iter().flat_map(|loaded| &loaded.manifest.layers);
-        let info = |layer: &crate::manifest::Layer| LayerInfo {
+        let info = |layer: &Layer| LayerInfo {
             name: layer.name.clone(),
             active: is_active(&self.env, &draft.layers, layer),
             conditional: layer.when.is_some(),

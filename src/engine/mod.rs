@@ -42,6 +42,7 @@ pub use self::report::{Modified, Report};
 pub use self::show::Details;
 pub use self::survey::Target;
 pub(crate) use self::watching::{Leads, Watching};
+use crate::applied::Applied;
 use crate::base::cache::{Cache, Doubt};
 use crate::base::{Env, HashSet, Result};
 use crate::host::scan::Reading;
@@ -187,7 +188,7 @@ impl Engine {
     fn state_moved(&self) -> bool {
         let Some(seen) = &self.watched else { return true };
         let mut header = [0; 12];
-        let _missing = std::fs::File::open(crate::applied::Applied::path(&self.env))
+        let _missing = std::fs::File::open(Applied::path(&self.env))
             .and_then(|mut file| std::io::Read::read_exact(&mut file, &mut header));
         std::mem::replace(&mut *seen.lock().unwrap_or_else(PoisonError::into_inner), header) != header
     }

@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use super::draft::Pen;
 use crate::base::content::NewFile;
-use crate::base::{Result, paths, t};
-use crate::host::{MAIN, repair};
+use crate::base::{Digest, Env, Problem, Result, paths, t};
+use crate::host::{MAIN, frontmatter, repair};
 use crate::manifest::view::Loaded;
 use crate::resolve::render::{main_bytes, unloadable};
 use crate::resolve::supply::Goods;
@@ -38,14 +38,10 @@ impl Belongings {
             all.partition(|(path, file)| path != MAIN && (is_secret(path, &file.content) || is_ignored(path)));
         let main = main_bytes(&files)?;
         let (mended, _) = repair::mend_as(&main, name).map_err(unloadable)?;
-        crate::host::frontmatter::judge(mended.text.as_bytes())
-            .map_err(|reason| unloadable(repair::blame(&main, reason)))?;
+        frontmatter::judge(mended.text.as_bytes()).map_err(|reason| unloadable(repair::blame(&main, reason)))?;
         if holds_private_key(&mended.text) {
-            return Err(crate::base::Problem::new(
-                "secret",
-                t!("its SKILL.md holds a private key", "它的 SKILL.md 含有私钥"),
-            )
-            .hint(t!("move the key to a file of its own", "请将私钥移到单独的文件中")));
+            return Err(Problem::new("secret", t!("its SKILL.md holds a private key", "它的 SKILL.md 含有私钥"))
+                .hint(t!("move the key to a file of its own", "请将私钥移到单独的文件中")));
         }
         let left_out =
             left_out.into_iter().map(|(path, _)| path).chain(tree.left_out.iter().chain(&tree.missing).cloned());
@@ -53,11 +49,11 @@ impl Belongings {
     }
 
     /// Has the run write the files to `my-skills/`, and returns the source that they will be.
-    pub fn settle(self, pen: &mut Pen, env: &crate::base::Env, by: &Loaded, name: &str) -> Spec {
+    pub fn settle(self, pen: &mut Pen, env: &Env, by: &Loaded, name: &str) -> Spec {
         let ending = if self.flat { ".md" } else { "" };
         let is_same = |path: &Path| {
             let matches = |(inner, file): &(String, NewFile)| {
-                crate::base::Digest::of_file(&if self.flat { path.into() } else { path.join(inner) })
+                Digest::of_file(&if self.flat { path.into() } else { path.join(inner) })
                     .is_ok_and(|digest| digest == file.digest)
             };
             self.files.iter().all(matches)

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use super::conclude::deed;
 use super::{Engine, Options, Report};
-use crate::applied::{Applied, Delta, Machine, Pause, RecordChange};
+use crate::applied::{Applied, Delta, Machine, Pause, RecordChange, RootId};
 use crate::base::content::STALE;
 use crate::base::document::Document;
 use crate::base::text::some_of;
-use crate::base::{Digest, HashSet, Problem, Result, paths, t};
+use crate::base::{Digest, HashSet, Problem, Result, paths, problem, t};
 use crate::manifest::view::View;
 use crate::plan::{Action, Change, Side};
 use crate::resolve::Places;
@@ -144,9 +144,7 @@ impl Engine {
         let view = View::default();
         let places = Places::new(&self.env, &view, applied, &machine.layers);
         let id_of = |root: &PathBuf| {
-            places
-                .find(root)
-                .map_or_else(|| crate::applied::RootId::At(root.clone()), |place| places.all[place].info.id.clone())
+            places.find(root).map_or_else(|| RootId::At(root.clone()), |place| places.all[place].info.id.clone())
         };
         let user =
             run.for_user.then(|| paths::real(&self.env.user_manifest())).filter(|user| !run.manifests.contains(user));
@@ -193,7 +191,7 @@ impl Engine {
             Sweep { runs: folders.len(), bytes: folders.iter().chain(&cache).map(|folder| trim::size(folder)).sum() };
         if let Some(writer) = writer {
             writer.collect(&folders)?;
-            cache.map(|cache| crate::base::problem::optional(fs_err::remove_dir_all(cache))).transpose()?;
+            cache.map(|cache| problem::optional(fs_err::remove_dir_all(cache))).transpose()?;
         }
         Ok(sweep)
     }

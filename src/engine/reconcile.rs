@@ -7,7 +7,7 @@ use crate::applied::RootId;
 use crate::base::cache::Doubt;
 use crate::base::content::STALE;
 use crate::base::pattern::{Patterns, is_pattern};
-use crate::base::{HashSet, Result, t};
+use crate::base::{HashSet, Result, t, text};
 use crate::observe::{self, Facts, Slot};
 use crate::plan::{self, Context, Plan, Side};
 use crate::resolve::supply::{Refresh, Supplies};
@@ -203,5 +203,5 @@ impl Engine {
 }
 
 pub(super) fn command(verb: &str, words: &[String]) -> String {
-    format!("{verb} {}", crate::base::text::some_of(words).replace(", ", " ")).trim_end().to_owned()
+    format!("{verb} {}", text::some_of(words).replace(", ", " ")).trim_end().to_owned()
 }

@@ -4,9 +4,10 @@ use std::path::Path;
 
 use super::reconcile::Study;
 use crate::base::content::{Content, NewFile};
+use crate::base::limits::SKILL_FILE_BYTES;
 use crate::base::stamp::under;
 use crate::base::text::{is_invisible, some_of};
-use crate::base::{Env, HashSet, lines, t};
+use crate::base::{Env, HashSet, lines, paths, t};
 use crate::host::{MAIN, OFF};
 use crate::observe::{Site, Slot};
 use crate::plan::Outcome;
@@ -32,7 +33,7 @@ pub(super) fn annotate(env: &Env, study: &mut Study, mut diff: Option<&mut Strin
                 let path = under(&op.path, inner);
                 let old = (op.verb != Verb::Put && path.is_file()).then(|| Content::File(path.clone()).text());
                 let text = new.map(|file| file.content.text());
-                let short = crate::base::paths::slashed(path.strip_prefix(root).unwrap_or(&path));
+                let short = paths::slashed(path.strip_prefix(root).unwrap_or(&path));
                 scripts.extend(
                     new.filter(|file| is_script(&path, file, text.as_ref().and_then(Option::as_deref)))
                         .map(|_| short.clone()),
@@ -75,9 +76,7 @@ fn is_script(path: &Path, file: &NewFile, text: Option<&str>) -> bool {
 
 /// Whether a line that is new holds a character that a reader would not see.
 fn hides_text(old: Option<&str>, new: &NewFile) -> bool {
-    let Some(text) =
-        new.content.bytes(crate::base::limits::SKILL_FILE_BYTES).ok().and_then(|bytes| String::from_utf8(bytes).ok())
-    else {
+    let Some(text) = new.content.bytes(SKILL_FILE_BYTES).ok().and_then(|bytes| String::from_utf8(bytes).ok()) else {
         return false;
     };
     let known: HashSet<_> = old.into_iter().flat_map(str::lines).collect();

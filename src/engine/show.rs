@@ -10,7 +10,7 @@ use super::{Engine, Skill};
 use crate::applied::Applied;
 use crate::base::content::Content;
 use crate::base::text::Lang;
-use crate::base::{Result, Text, document, limits, paths, t};
+use crate::base::{Result, Text, document, limits, paths, t, url};
 use crate::host::frontmatter::fences;
 use crate::host::{Scope, repair};
 use crate::manifest::view::View;
@@ -101,9 +101,8 @@ impl Engine {
                 rules.state(name, None).map(|rule| (rule.by, rule.offset)).or(sourced).or_else(collected)
             {
                 let document = &by.manifest.document;
-                let line = crate::base::url::redact_all(
-                    document.text.lines().nth(document.line(offset) - 1).unwrap_or_default().trim(),
-                );
+                let line =
+                    url::redact_all(document.text.lines().nth(document.line(offset) - 1).unwrap_or_default().trim());
                 decided_by.push(Text::raw(format!("{}:{}: {line}", self.env.show(by.path()), document.line(offset))));
             }
         }

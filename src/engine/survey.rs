@@ -10,6 +10,7 @@ use crate::base::pattern::{Patterns, is_pattern};
 use crate::base::text::did_you_mean;
 use crate::base::{Env, Problem, Result, paths, t};
 use crate::host::Scope;
+use crate::host::name;
 use crate::host::scan::{Entry, Scan};
 use crate::manifest::Section;
 use crate::manifest::view::{Loaded, Role, View};
@@ -105,7 +106,7 @@ impl<'a> Survey<'a> {
         for typed in typed {
             let matched: Vec<_> = if is_pattern(typed) {
                 let pattern = Patterns::new([typed])?;
-                known().filter(|name| pattern.is_match(name) && crate::host::name::is_valid(name)).collect()
+                known().filter(|name| pattern.is_match(name) && name::is_valid(name)).collect()
             } else {
                 Some(typed.as_str())
                     .filter(|name| places.iter().any(|&place| self.knows(place, name)))

@@ -8,7 +8,8 @@ use super::{Engine, Options, Report, Target};
 use crate::applied::Via;
 use crate::base::pattern::{Patterns, is_pattern};
 use crate::base::{Problem, Result, t};
-use crate::host::{Scope, name};
+use crate::host::{Scope, catalog, name};
+use crate::manifest::view::Loaded;
 use crate::manifest::{Rule, State};
 
 impl Engine {
@@ -31,7 +32,7 @@ impl Engine {
     }
 
     fn switch(&self, draft: &mut Draft, typed: &[String], target: &Target, on: bool) -> Result<()> {
-        let has_stated_collection = |loaded: &crate::manifest::view::Loaded| {
+        let has_stated_collection = |loaded: &Loaded| {
             loaded.manifest.sections.iter().flat_map(|section| &section.collections).any(|all| all.state.is_some())
         };
         let members =
@@ -179,7 +180,7 @@ pub(super) fn set_state(
         let lower = survey.places.all[place]
             .below
             .iter()
-            .find_map(|&at| crate::host::catalog::winner(&survey.env.locale, &survey.scans[at], name));
+            .find_map(|&at| catalog::winner(&survey.env.locale, &survey.scans[at], name));
         !is_masked && (is_on_here || lower.is_some_and(|entry| !entry.is_mask()))
     };
     // A line that enables what is not there would only make the manifest wrong.

@@ -8,7 +8,7 @@ use super::{Collection, Entry, Layer, Manifest, Section, State};
 use crate::base::document::Document;
 use crate::base::pattern::{Patterns, is_pattern};
 use crate::base::text::did_you_mean;
-use crate::base::{Digest, Env, Problem, Result, paths, t};
+use crate::base::{Digest, Env, Problem, Result, paths, t, url};
 use crate::host::{Scope, name};
 use crate::source::{Kind, Spec};
 
@@ -265,7 +265,7 @@ fn state(field: &Field) -> Result<State> {
             t!("write \"enabled\", \"disabled\", \"installed\", \"manual\", \"absent\", or a source such as {{ path = \"…\" }}",
                "请写 \"enabled\"、\"disabled\"、\"installed\"、\"manual\"、\"absent\"，或 {{ path = \"…\" }} 这样的来源")
         });
-        let shown = crate::base::url::redact_all(field.document.text.get(field.value.span()).unwrap_or_default());
+        let shown = url::redact_all(field.document.text.get(field.value.span()).unwrap_or_default());
         field.bad_value(t!("{shown} is not a state", "{shown} 不是有效的状态")).hint(hint)
     })
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Site;
 use crate::applied::Install;
+use crate::applied::OwnedFile;
 use crate::base::Digest;
 use crate::base::cache::Cache;
 use crate::base::problem::is_absent;
@@ -29,7 +30,7 @@ pub(super) fn read(root: &Path, site: &Site, install: &Install, cache: &Cache<Dr
     let mut seen = Witnesses::default();
     seen.behind_link = base.is_symlink();
     let metas: Vec<_> = install.files.iter().map(|file| seen.see(&base, &site.inner(&file.path))).collect();
-    let is_intact = |(file, meta): (&crate::applied::OwnedFile, &std::io::Result<std::fs::Metadata>)| {
+    let is_intact = |(file, meta): (&OwnedFile, &std::io::Result<std::fs::Metadata>)| {
         meta.as_ref().is_ok_and(|meta| meta.is_file())
             && Digest::of_file(&under(&base, &site.inner(&file.path))).is_ok_and(|digest| digest == file.digest)
     };

@@ -14,6 +14,8 @@ pub(crate) use self::facts::Facts;
 use crate::applied::Install;
 use crate::base::cache::Cache;
 use crate::base::{HashMap, Result};
+use crate::resolve::patch::REJECTED;
+use crate::resolve::render::Recipe;
 use crate::resolve::{Inputs, Want, Wants};
 use crate::source::Source;
 use crate::transaction::bases::Bases;
@@ -35,8 +37,10 @@ impl<'a> Slot<'_, 'a> {
     }
 
     /// The recipe, if its patch no longer fits its source.
-    pub fn rejected_recipe(&self) -> Option<&crate::resolve::render::Recipe> {
-        self.want.recipe().filter(|_| matches!(self.delivery.as_deref(), Some(Err(problem)) if problem.code == crate::resolve::patch::REJECTED))
+    pub fn rejected_recipe(&self) -> Option<&Recipe> {
+        self.want
+            .recipe()
+            .filter(|_| matches!(self.delivery.as_deref(), Some(Err(problem)) if problem.code == REJECTED))
     }
 }
 

@@ -8,11 +8,12 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::base::text::Lang;
-use crate::base::{Digest, HashMap, Problem, Result, Text, limits, paths, t};
+use crate::base::{Digest, HashMap, HashSet, Problem, Result, Text, limits, paths, t};
 use crate::engine::{Addition, Engine, Options, Report, Skill, Status, Target};
 use crate::host::{Scope, storage};
+use crate::plan::Action;
 use crate::plan::Side;
-use crate::source::{NOT_CACHED, Network};
+use crate::source::{NOT_CACHED, Network, tree};
 use crate::{markdown, tool};
 
 /// The largest upload, in base64 and with the rest of its request.
@@ -93,7 +94,7 @@ fn projects(engine: &Engine) -> Vec<PathBuf> {
     let own = Some(env.project().to_owned()).filter(|project| {
         *project != env.home && [".git", ".dsh", "skills.toml"].iter().any(|mark| project.join(mark).exists())
     });
-    let mut seen = crate::base::HashSet::default();
+    let mut seen = HashSet::default();
     own.into_iter().chain(storage::workspaces(env)).filter(|project| seen.insert(paths::real(project))).collect()
 }
 
@@ -167,7 +168,7 @@ fn upload(engine: &Engine, file_name: &str, data: &str, target: &Target, options
             ),
         ));
     }
-    crate::source::tree::check_name(file_name, file_name)?;
+    tree::check_name(file_name, file_name)?;
     let bytes = BASE64_STANDARD.decode(data).map_err(|error| Problem::new("usage", Text::raw(error)))?;
     let folder = tempfile::tempdir()?;
     let path = folder.path().join(file_name);
@@ -204,7 +205,7 @@ fn state(engine: &Engine, known: &[PathBuf], project: Option<&Path>, lang: Lang,
         "roots": listing.roots.iter().map(|(scope, path)| json!({"scope": scope, "label": env.show(path)})).collect::<Vec<_>>(),
         "offered": listing.skills.iter().filter(|skill| skill.offered).count(),
         "tokens": listing.tokens(),
-        "pending": to_fetch + plan.changes.iter().filter(|change| change.action != crate::plan::Action::Adopt).count(),
+        "pending": to_fetch + plan.changes.iter().filter(|change| change.action != Action::Adopt).count(),
         "problems": listing.problems.iter().chain(&plan.problems).take(20).map(|problem| problem.json(lang)).collect::<Vec<_>>(),
         "undo": engine.undoable().ok().flatten().map(|run| run.command),
     });

@@ -4,8 +4,9 @@ use super::files::{self, Main};
 use super::skill::{Copy, Planner};
 use super::{Action, Side};
 use crate::applied::{Install, OwnedFile};
+use crate::base::content::NewFile;
 use crate::base::text::{plural, some_of};
-use crate::base::{Problem, Result, Text, t};
+use crate::base::{Problem, Result, Text, stamp, t};
 use crate::host::MAIN;
 use crate::manifest::State;
 use crate::observe::{Delivery, Site};
@@ -40,7 +41,7 @@ impl<'r> Planner<'r, '_, '_> {
                         .unlisted
                         .extend(secrets.iter().map(|path| format!("{}/{path}", delivery.site.file_name)));
                 }
-                let owned = |(path, file): &(String, crate::base::content::NewFile)| OwnedFile {
+                let owned = |(path, file): &(String, NewFile)| OwnedFile {
                     path: path.clone(),
                     digest: file.digest,
                     executable: file.executable,
@@ -219,8 +220,7 @@ impl<'r> Planner<'r, '_, '_> {
         match blocked {
             _ if delivery.foreign => self.stranger(&delivery.site),
             Some(obstacle) => {
-                let (path, name) =
-                    (crate::base::stamp::under(&delivery.site.path(self.root()), obstacle), self.slot.name);
+                let (path, name) = (stamp::under(&delivery.site.path(self.root()), obstacle), self.slot.name);
                 Problem::new(
                     "conflict",
                     t!(

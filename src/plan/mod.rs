@@ -15,6 +15,7 @@ use self::skill::Planner;
 use crate::applied::{RecordChange, RootId};
 use crate::base::content::NewFile;
 use crate::base::{HashMap, HashSet, Problem};
+use crate::host::Scope;
 use crate::host::catalog;
 use crate::host::frontmatter::Head;
 use crate::observe::{Facts, Slot};
@@ -178,7 +179,7 @@ pub(crate) fn plan<'r, 'a>(context: &'r Context<'r, 'a>, slots: &'r [Slot<'r, 'a
             return Outcome { stuck: true, postponed: true, ..Outcome::default() };
         }
         if context.spare_toggles
-            && outcome.changes.iter().any(|change| change.reverts_toggle && change.scope != crate::host::Scope::CopyTo)
+            && outcome.changes.iter().any(|change| change.reverts_toggle && change.scope != Scope::CopyTo)
         {
             return Outcome { stuck: true, ..Outcome::default() };
         }

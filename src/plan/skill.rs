@@ -8,6 +8,7 @@ use crate::applied::{Claim, Owner, Record, RecordChange};
 use crate::base::text::some_of;
 use crate::base::{HashMap, Problem, Result, Text, t};
 use crate::host::OFF;
+use crate::host::frontmatter::Head;
 use crate::host::frontmatter::Verdict;
 use crate::host::scan::Entry;
 use crate::manifest::State;
@@ -21,7 +22,7 @@ pub(super) struct Copy<'r> {
     pub site: Site,
     pub twin: bool,
     pub linked: bool,
-    pub head: Result<&'r crate::host::frontmatter::Head, &'r Text>,
+    pub head: Result<&'r Head, &'r Text>,
 }
 
 impl<'r> Copy<'r> {

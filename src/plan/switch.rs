@@ -3,13 +3,14 @@
 use super::skill::{Copy, Planner};
 use super::{Action, Holder};
 use crate::applied::Hold;
+use crate::applied::Owner;
 use crate::base::content::NewFile;
 use crate::base::stamp::under;
 use crate::base::text::did_you_mean;
 use crate::base::{Digest, Problem, Result, Text, t};
 use crate::host::catalog::collate;
 use crate::host::scan::main_file;
-use crate::host::{Scope, mask};
+use crate::host::{MAIN, Scope, mask};
 use crate::manifest::State;
 use crate::manifest::view::Role;
 use crate::resolve::{Owners, Presence};
@@ -47,7 +48,7 @@ impl<'r> Planner<'r, '_, '_> {
         }
     }
 
-    fn hold(&mut self, owner: crate::applied::Owner, on: bool) -> Result<()> {
+    fn hold(&mut self, owner: Owner, on: bool) -> Result<()> {
         let old = self.record.hold.take();
         let was_so = old.as_ref().is_some_and(|hold| hold.on == on);
         let had_mask = old.as_ref().is_some_and(|hold| hold.masked);
@@ -216,7 +217,7 @@ impl<'r> Planner<'r, '_, '_> {
         let is_ours =
             |copy: &Copy| self.record.install.as_ref().is_none_or(|install| install.file_name == copy.site.file_name);
         let unloadable = |copy: &Copy, reason: &Text| {
-            let (path, name) = (copy.site.file(self.root(), crate::host::MAIN), self.slot.name);
+            let (path, name) = (copy.site.file(self.root(), MAIN), self.slot.name);
             Problem::new(
                 "frontmatter",
                 t!("dsh drops {path}", "dsh 会丢弃 {path}", path = path.display()).because(reason),
@@ -243,7 +244,7 @@ impl<'r> Planner<'r, '_, '_> {
             }
             (None, Some(copy @ Copy { head: Err(reason), .. })) => Err(unloadable(copy, reason)),
             (None, Some(copy)) => {
-                let path = copy.site.file(self.root(), crate::host::MAIN);
+                let path = copy.site.file(self.root(), MAIN);
                 Err(Problem::new(
                     "conflict",
                     t!(

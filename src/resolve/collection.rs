@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::supply::{Policy, Refresh, unpinned};
+use crate::base::pattern::Patterns;
 use crate::base::text::did_you_mean;
-use crate::base::{Problem, Result, t};
+use crate::base::{HashSet, Problem, Result, t};
 use crate::host::name;
 use crate::manifest::view::Loaded;
 use crate::manifest::{Collection, Section};
@@ -60,7 +61,7 @@ fn members(source: Arc<Source>, collection: &Collection) -> Result<Expansion> {
     for found in &layout.skills {
         let (path, own_name) = (path_of(found), found.name.as_deref().unwrap_or_default());
         let name = format!("{}{own_name}", collection.prefix);
-        let named = |patterns: &crate::base::pattern::Patterns| patterns.is_match(own_name) || patterns.is_match(&name);
+        let named = |patterns: &Patterns| patterns.is_match(own_name) || patterns.is_match(&name);
         let is_usual = !found.unusual || (reaches_inside && !path.starts_with('.'));
         let included = collection.include_paths.is_match(&path)
             || (is_usual
@@ -84,7 +85,7 @@ fn members(source: Arc<Source>, collection: &Collection) -> Result<Expansion> {
             );
         }
     }
-    let offered: crate::base::HashSet<_> =
+    let offered: HashSet<_> =
         layout.skills.iter().flat_map(|found| found.name.iter().cloned().chain([path_of(found)])).collect();
     let is_offered = |name: &str| {
         offered.contains(name) || name.strip_prefix(&collection.prefix).is_some_and(|name| offered.contains(name))

@@ -9,7 +9,7 @@ use super::collection::{Expansion, expand};
 use super::lookup::look_up;
 use super::{Place, Places};
 use crate::base::pattern::Patterns;
-use crate::base::{HashSet, Problem, Result, t};
+use crate::base::{HashSet, Problem, Result, paths, t};
 use crate::manifest::lock::{Lock, Pin};
 use crate::manifest::view::Loaded;
 use crate::manifest::{Collection, Rule, Section, State};
@@ -131,7 +131,7 @@ impl<'a> Supply<'a> {
 
     fn describe(&self) -> String {
         let path = self.member.as_ref().map_or("", |member| &member.found.path);
-        format!("{} ({})", crate::base::paths::join(&self.spec.public(), path), self.position())
+        format!("{} ({})", paths::join(&self.spec.public(), path), self.position())
     }
 }
 

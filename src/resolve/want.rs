@@ -10,8 +10,9 @@ use crate::applied::{Applied, Record, Via};
 use crate::base::{Problem, t};
 use crate::host::Scope;
 use crate::host::scan::Scan;
+use crate::manifest::view::Role;
 use crate::manifest::view::{Loaded, View};
-use crate::manifest::{Rule, State};
+use crate::manifest::{Rule, Section, State};
 use crate::source::Sources;
 
 /// What is to become of a skill's files.
@@ -129,8 +130,7 @@ impl<'a> Wants<'a> {
         let rule =
             place.rules.state(name, own.and_then(Supply::rule)).or_else(|| origin.rules.state(name, supply?.rule()));
         let record = inputs.applied.records(&place.info.id).get(name);
-        let is_personal =
-            |section: &crate::manifest::Section| section.named_project.is_some() && place.info.project.is_some();
+        let is_personal = |section: &Section| section.named_project.is_some() && place.info.project.is_some();
         let mut want = Want {
             presence: Presence::Keep,
             complaint: None,
@@ -178,7 +178,7 @@ impl<'a> Wants<'a> {
             && let Some(recipe) = inherit::recipe(inputs, self, index, name, install)
         {
             (want.by, want.private_files) =
-                (Some(rule.by), place.info.project.is_some() && rule.by.role != crate::manifest::view::Role::Named);
+                (Some(rule.by), place.info.project.is_some() && rule.by.role != Role::Named);
             return recipe.map_or_else(Presence::Blocked, |recipe| Presence::Install(recipe.into()));
         }
         let is_named = place.rules.entries(name).next().is_some()

@@ -8,6 +8,7 @@ use crate::base::content::Reading;
 use crate::base::problem::{is_absent, optional};
 use crate::base::stamp::{is_executable, under};
 use crate::base::{Result, paths, t};
+use crate::host::MAIN;
 
 pub(super) struct Folder {
     pub base: PathBuf,
@@ -48,7 +49,7 @@ impl Store for Folder {
         };
         let refuse = |problem| if self.lenient { Ok(None) } else { Err(problem) };
         // A skill that is linked in file by file still has its SKILL.md.
-        let is_excused = self.lenient && path.starts_with(crate::host::MAIN);
+        let is_excused = self.lenient && path.starts_with(MAIN);
         if is_linked && !is_excused && !self.contains(&paths::real(&full)) {
             return refuse(leaves(path));
         }

@@ -11,7 +11,8 @@ use crate::base::content::{Content, NewFile};
 use crate::base::problem::optional;
 use crate::base::stamp::Witnesses;
 use crate::base::text::did_you_mean;
-use crate::base::{Digest, HashMap, Problem, Result, limits, t, url};
+use crate::base::{Digest, HashMap, Problem, Result, limits, paths, t, url};
+use crate::host::OFF;
 
 type Once<T> = Arc<OnceLock<Result<T>>>;
 
@@ -75,13 +76,7 @@ impl Sources {
     /// source is left out, instead of refusing the whole.
     pub fn lenient(&self, path: &Path) -> Arc<Source> {
         let folder = Arc::new(Folder { base: path.to_owned(), home: self.reach.env.home.clone(), lenient: true });
-        Source::new(
-            path.to_owned(),
-            None,
-            None,
-            &crate::base::paths::slashed(path),
-            Box::new(move || Ok(folder.clone())),
-        )
+        Source::new(path.to_owned(), None, None, &paths::slashed(path), Box::new(move || Ok(folder.clone())))
     }
 
     fn resolve(&self, spec: &Spec, eager: bool) -> Result<String> {
@@ -129,7 +124,7 @@ fn open_local(reach: &Reach, path: &Path) -> Result<Arc<dyn Store>> {
             t!("correct `path`, which goes by the manifest's folder", "请更正 `path`（相对于清单所在的文件夹）")
         })));
     };
-    let is_markdown = path.to_string_lossy().trim_end_matches(crate::host::OFF).to_lowercase().ends_with(".md");
+    let is_markdown = path.to_string_lossy().trim_end_matches(OFF).to_lowercase().ends_with(".md");
     if meta.is_dir() || is_markdown {
         return Ok(Arc::new(Folder { base: path.to_owned(), home: reach.env.home.clone(), lenient: false }));
     }

@@ -4,7 +4,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::base::{Digest, Problem, Result, paths, t, url};
+use crate::base::{Digest, Env, Problem, Result, Text, paths, t, url};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Kind {
@@ -43,7 +43,7 @@ pub(super) fn is_scp(text: &str) -> bool {
     text.split_once(':').is_some_and(|(host, _)| host.len() > 1 && !host.contains(['/', '\\']))
 }
 
-fn invalid(message: crate::base::Text) -> Problem {
+fn invalid(message: Text) -> Problem {
     Problem::new("source", message)
 }
 
@@ -103,7 +103,7 @@ impl Spec {
     }
 
     /// The same source as a manifest in `folder` writes it, given that it lies there or in `home`.
-    pub fn written_from(mut self, folder: &Path, env: &crate::base::Env) -> Self {
+    pub fn written_from(mut self, folder: &Path, env: &Env) -> Self {
         if let Some(local) = self.local.as_ref().filter(|_| !self.written.contains("://")) {
             let inside = local.strip_prefix(folder).map(paths::slashed);
             self.written =

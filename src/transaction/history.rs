@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::disk;
 use super::journal::Journal;
-use crate::base::{Result, frame, paths};
+use crate::base::{Result, frame, paths, url};
 use crate::host::Scope;
 
 const VERSION: u32 = 1;
@@ -63,7 +63,7 @@ impl Run {
             version: VERSION,
             id: 0,
             time: format!("{:.0}", jiff::Timestamp::now()),
-            command: crate::base::url::redact_all(command),
+            command: url::redact_all(command),
             changes: Vec::new(),
             files: Vec::new(),
             undoes: None,

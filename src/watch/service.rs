@@ -6,7 +6,7 @@ use std::process::Command;
 use base64::prelude::*;
 
 use crate::base::problem::optional;
-use crate::base::{Env, Problem, Result, Text, paths, t};
+use crate::base::{Env, Problem, Result, Text, paths, t, url};
 
 const NAME: &str = "dsh-skills";
 /// The flag under which Task Scheduler passes the variables and arguments. It can set no variable,
@@ -74,7 +74,7 @@ impl Service<'_> {
             .filter_map(|key| Some((key, text(&paths::absolute(&env.cwd, env.var(key)?)))));
         let plain = ["PATH", "LANG", "DSH_SKILLS_GITHUB_MIRROR"]
             .into_iter()
-            .filter_map(|key| Some((key, crate::base::url::redact(env.var(key)?))));
+            .filter_map(|key| Some((key, url::redact(env.var(key)?))));
         let own = [("DSH_HOME", text(&env.dsh_home)), ("DSH_SKILLS_CACHE", text(&env.cache))];
         own.into_iter().chain(folders).chain(plain).map(|(key, value)| (key.to_owned(), value)).collect()
     }

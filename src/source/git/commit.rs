@@ -12,7 +12,7 @@ use crate::source::index::Listing;
 use crate::source::network::Reach;
 use crate::source::spool::Spool;
 use crate::source::store::{self, Node, Store};
-use crate::source::{Kind, Seen, Spec};
+use crate::source::{Kind, Seen, Spec, network};
 
 pub(crate) struct Commit {
     reach: Arc<Reach>,
@@ -145,9 +145,7 @@ impl Store for Commit {
             repository.smudge(store::bytes(self, pointer, 1024)?, key, &self.spool)?;
         }
         inner.into_iter().try_for_each(|(path, keys)| {
-            self.submodule(path)
-                .ok_or_else(|| crate::source::network::not_found(&paths::join(&self.address, path)))?
-                .prefetch(&keys)
+            self.submodule(path).ok_or_else(|| network::not_found(&paths::join(&self.address, path)))?.prefetch(&keys)
         })
     }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
 
-use crate::base::{Problem, Result, Text, t, url};
+use crate::base::{HashSet, Problem, Result, Text, t, url};
 use crate::source::network::{self, Reach};
 
 /// What a hook inherits from the repository that runs it.
@@ -186,7 +186,7 @@ pub(crate) fn remote_refs(reach: &Reach, address: &str) -> Result<Vec<String>> {
 }
 
 /// The names in `folder` under which the surrounding repository tracks any file.
-pub(crate) fn tracked_in(folder: &Path) -> Result<crate::base::HashSet<String>> {
+pub(crate) fn tracked_in(folder: &Path) -> Result<HashSet<String>> {
     let listing = local(git().arg("-C").arg(folder).args(["ls-files", "-z"]), Vec::new())?;
     Ok(String::from_utf8_lossy(&listing)
         .split_terminator('\0')

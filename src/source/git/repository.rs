@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use super::process::{self, MISSING_REF};
 use crate::base::problem::optional;
-use crate::base::{Digest, Problem, Result, limits, t, url};
+use crate::base::{Digest, HashSet, Problem, Result, limits, t, url};
 use crate::source::is_object_id;
 use crate::source::network::Reach;
 use crate::source::spool::Spool;
@@ -141,7 +141,7 @@ impl<'a> Repository<'a> {
             Vec::new(),
         )?;
         let listing = String::from_utf8_lossy(&listing);
-        let absent: crate::base::HashSet<_> = listing.lines().filter_map(|line| line.strip_prefix('?')).collect();
+        let absent: HashSet<_> = listing.lines().filter_map(|line| line.strip_prefix('?')).collect();
         let missing: Vec<_> = ids.iter().copied().filter(|id| absent.contains(id)).collect();
         if !missing.is_empty() {
             let _lock = self.lock()?;
