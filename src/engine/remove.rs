@@ -9,7 +9,6 @@ use crate::applied::Via;
 use crate::base::Result;
 use crate::host::Scope;
 use crate::manifest::State;
-use crate::source::git;
 
 impl Engine {
     /// Removes skills to history, with their declarations. No source is deleted.
@@ -50,9 +49,7 @@ pub(super) fn withdraw(
     pen.extra.names.push(name.into());
     // What the team tracks is only masked by a personal removal.
     let is_personal = target.scope.is_some_and(Scope::in_project) && !target.shared;
-    let tracked = if is_personal { git::tracked_in(&here.root).unwrap_or_default() } else { Default::default() };
-    let is_teams =
-        survey.copies(place, name).any(|entry| tracked.contains(&*entry.path("".as_ref()).to_string_lossy()));
+    let is_teams = is_personal && survey.copies(place, name).any(|entry| here.is_tracked(&entry.path("".as_ref())));
     pen.extra.evicted.extend((!is_teams).then(|| (here.root.clone(), name.into())));
     // With --scope and without --shared, the team's manifest stays as it is, and the user's overrules it.
     let may_edit = |path: &std::path::Path| target.scope.is_none() || path == own.path();

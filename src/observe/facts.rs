@@ -10,19 +10,17 @@ use crate::base::{HashMap, HashSet, paths};
 use crate::host::{MAIN, OFF};
 use crate::resolve::Inputs;
 use crate::resolve::render::Recipe;
-use crate::source::git;
 use crate::source::secrets::{Ignored, is_secret};
 
 pub(crate) struct Facts<'r, 'a> {
     inputs: &'r Inputs<'r, 'a>,
     /// Every path in a root that is, or holds, a source or a manifest.
     sources: OnceLock<HashSet<PathBuf>>,
-    tracked: Vec<OnceLock<HashSet<String>>>,
 }
 
 impl<'r, 'a> Facts<'r, 'a> {
     pub fn new(inputs: &'r Inputs<'r, 'a>) -> Self {
-        Self { inputs, sources: OnceLock::new(), tracked: inputs.places.all.iter().map(|_| OnceLock::new()).collect() }
+        Self { inputs, sources: OnceLock::new() }
     }
 
     /// Whether changing an entry of a root would change something that a manifest reads from.
@@ -94,12 +92,5 @@ impl<'r, 'a> Facts<'r, 'a> {
             );
         }
         strays
-    }
-
-    /// Whether the project's git repository tracks an entry of a root.
-    pub fn is_tracked(&self, place: usize, file_name: &str) -> bool {
-        self.tracked[place]
-            .get_or_init(|| git::tracked_in(&self.inputs.places.all[place].root).unwrap_or_default())
-            .contains(file_name)
     }
 }

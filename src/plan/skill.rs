@@ -250,7 +250,7 @@ impl<'r, 'a, 't> Planner<'r, 'a, 't> {
         self.record.install.as_ref().map(|install| self.respect(&install.owner)).transpose()?;
         let is_shared = |site: &Site| {
             (if pruned { self.slot.want.private_files } else { self.is_private })
-                && self.context.facts.is_tracked(self.slot.place, &site.path(Path::new("")).to_string_lossy())
+                && self.place.is_tracked(&site.path(Path::new("")))
         };
         let (shared, own): (Vec<_>, Vec<_>) = self.copies.iter().map(|copy| copy.site.clone()).partition(is_shared);
         // Pruning passes over a source in silence: nobody asked for that skill to go.

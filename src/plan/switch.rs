@@ -92,8 +92,7 @@ impl<'r> Planner<'r, '_, '_> {
     fn can_rename(&self, copy: &Copy, on: bool) -> bool {
         let is_shared = || {
             let is_private = self.record.unlisted.contains(&copy.site.file_name);
-            let tracked =
-                || self.context.facts.is_tracked(self.slot.place, &copy.site.path("".as_ref()).to_string_lossy());
+            let tracked = || self.place.is_tracked(&copy.site.path("".as_ref()));
             let is_our_doing = || {
                 self.slot
                     .want

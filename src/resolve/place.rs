@@ -4,13 +4,15 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use super::Owners;
 use crate::applied::{Applied, RootId, RootInfo};
-use crate::base::{Env, paths};
+use crate::base::{Env, HashSet, paths};
 use crate::host::Scope;
 use crate::manifest::view::{Loaded, View};
 use crate::manifest::{Layer, Rules, Section};
+use crate::source::git;
 
 pub(crate) struct Place<'a> {
     /// The real path.
@@ -29,9 +31,15 @@ pub(crate) struct Place<'a> {
     pub below: Vec<usize>,
     /// The places whose `copy-to` names this one, and who says so.
     pub copies_from: Vec<(usize, &'a Loaded)>,
+    tracked: OnceLock<HashSet<String>>,
 }
 
 impl Place<'_> {
+    /// Whether the project's git repository tracks an entry of the root. Git is asked once, and only if need be.
+    pub fn is_tracked(&self, entry: &Path) -> bool {
+        self.tracked.get_or_init(|| git::tracked_in(&self.root).unwrap_or_default()).contains(&*entry.to_string_lossy())
+    }
+
     /// An inactive layer that gives a name its source, or that has a collection which may.
     pub fn dormant_source(&self, name: &str) -> Option<&str> {
         let may_give = |section: &Section| {
@@ -163,7 +171,7 @@ impl<'a> Places<'a> {
         let root = paths::real(&shown);
         self.find(&root).unwrap_or_else(|| {
             let info = RootInfo { id: RootId::At(root.clone()), scope, project: project.map(paths::real) };
-            let (rules, bystanders, dormant, copies_from) = Default::default();
+            let (rules, bystanders, dormant, copies_from, tracked) = Default::default();
             self.all.push(Place {
                 root,
                 shown,
@@ -174,6 +182,7 @@ impl<'a> Places<'a> {
                 dormant,
                 below: below.to_vec(),
                 copies_from,
+                tracked,
             });
             self.all.len() - 1
         })
