@@ -113,14 +113,7 @@ impl Engine {
         let state = draft.applied.with(&delta.records, machine);
         ops.splice(0..0, git_exclude::ops(&state, &delta)?);
         let is_news = !report.changes.is_empty() || !report.files.is_empty() || !delta.layers.is_empty();
-        let run = is_news.then(|| {
-            self.entry(
-                draft,
-                &[command, if command.starts_with("import") { "" } else { options.side.flag() }].concat(),
-                &report,
-                &concerned,
-            )
-        });
+        let run = is_news.then(|| self.entry(draft, command, &report, &concerned));
         Ok((report, Some(Transaction { ops, bases, delta, state, run, lenient: false })))
     }
 

@@ -48,7 +48,7 @@ impl Engine {
     pub fn import(&self, names: &[String], from: Option<&Path>, target: &Target, options: &Options) -> Result<Report> {
         // A copy that has parted from its recorded origin stays as it is, as a local edit.
         let options = Options { side: Side::Mine, narrow: true, ..options.clone() };
-        self.run(&command("import", names), &options, |draft| {
+        self.attempt(&command("import", names), &options, None, |draft| {
             draft.open(self, target)?;
             draft.edit(self, |survey, pen| {
                 let place = survey.targeted(target)?.map_or_else(|| survey.place(Scope::Global), Ok)?;

@@ -77,13 +77,14 @@ impl Engine {
         })
     }
 
+    /// A run whose side, if it has one, the user chose, so that history shows it.
     pub(super) fn run(
         &self,
         command: &str,
         options: &Options,
         edit: impl Fn(&mut Draft) -> Result<()>,
     ) -> Result<Report> {
-        self.attempt(command, options, None, edit)
+        self.attempt(&[command, options.side.flag()].concat(), options, None, edit)
     }
 
     pub(super) fn attempt(
