@@ -7,9 +7,9 @@ use super::draft::{Draft, is_writable};
 use super::reconcile::Study;
 use super::report::Modified;
 use super::{Engine, Options, Report, Watching, git_exclude, review};
-use crate::applied::{Delta, Machine, Pause};
+use crate::applied::{Delta, Machine};
 use crate::base::document::Document;
-use crate::base::{Digest, HashSet, Problem, Result, paths, t};
+use crate::base::{HashSet, Problem, Result, paths, t};
 use crate::manifest::lock::Lock;
 use crate::manifest::view::{Loaded, Role};
 use crate::plan::{Action, Change};
@@ -200,10 +200,7 @@ fn next_machine(draft: &Draft, is_watching: bool, delta: &mut Delta) -> Machine 
     let before = &draft.applied.machine;
     let mut pauses = before.pauses.clone();
     for loaded in draft.view.active() {
-        let lasts = |pause: &Pause| {
-            pause.manifest == Digest::of(&loaded.manifest.document.text) && (is_watching || draft.policy.only.is_some())
-        };
-        if !pauses.get(loaded.path()).is_some_and(lasts) {
+        if draft.pause(loaded).is_none() || !(is_watching || draft.policy.only.is_some()) {
             pauses.remove(loaded.path());
         }
     }

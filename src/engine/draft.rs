@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use super::survey::{Survey, Target};
 use super::{Engine, Report};
-use crate::applied::Applied;
-use crate::base::{Problem, Result, Text, paths, t};
+use crate::applied::{Applied, Pause};
+use crate::base::{Digest, Problem, Result, Text, paths, t};
 use crate::manifest::edit::Editor;
 use crate::manifest::view::{Loaded, Role, View};
 use crate::plan::Carried;
@@ -75,6 +75,12 @@ impl Pen<'_> {
 }
 
 impl Draft {
+    /// What `undo` reversed for a manifest that still reads as it did then.
+    pub fn pause(&self, loaded: &Loaded) -> Option<&Pause> {
+        let pause = self.applied.machine.pauses.get(loaded.path())?;
+        (pause.manifest == Digest::of(&loaded.manifest.document.text)).then_some(pause)
+    }
+
     pub fn load(engine: &Engine, network: Network) -> Result<Self> {
         let state = Applied::path(&engine.env);
         let (view, (applied, ())) = rayon::join(

@@ -203,7 +203,7 @@ impl Importer<'_, '_, '_> {
             }
             return Ok(());
         }
-        let is_managed = survey.record(place, name).is_some_and(|record| record.install.is_some());
+        let is_managed = survey.install(place, name).is_some();
         if is_managed
             || rules.entries(name).any(|(.., entry)| entry.source.is_some() || entry.state == Some(State::Absent))
         {

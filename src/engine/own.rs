@@ -8,11 +8,11 @@ use std::sync::Arc;
 use super::draft::Pen;
 use crate::base::content::NewFile;
 use crate::base::{Digest, Env, Problem, Result, paths, t};
-use crate::host::{MAIN, frontmatter, repair};
+use crate::host::{frontmatter, repair};
 use crate::manifest::view::Loaded;
 use crate::resolve::render::{main_bytes, unloadable};
 use crate::resolve::supply::Goods;
-use crate::source::secrets::{Ignored, holds_private_key, is_secret};
+use crate::source::secrets::{Ignored, holds_private_key, stays_out};
 use crate::source::tree::Tree;
 use crate::source::{Source, Sources, Spec};
 use crate::transaction::{Item, Op};
@@ -35,7 +35,7 @@ impl Belongings {
     pub fn sift(source: &Arc<Source>, tree: &Tree, name: &str, is_ignored: impl Fn(&str) -> bool) -> Result<Self> {
         let all = tree.files.iter().map(|file| (file.path.clone(), source.file(file)));
         let (left_out, files): (Vec<_>, Vec<_>) =
-            all.partition(|(path, file)| path != MAIN && (is_secret(path, &file.content) || is_ignored(path)));
+            all.partition(|(path, file)| stays_out(path, &file.content, &is_ignored));
         let main = main_bytes(&files)?;
         let (mended, _) = repair::mend_as(&main, name).map_err(unloadable)?;
         frontmatter::judge(mended.text.as_bytes()).map_err(|reason| unloadable(repair::blame(&main, reason)))?;

@@ -69,11 +69,7 @@ pub(super) fn withdraw(
         }
     }
     // A collection that can't be read just now would still bring it back.
-    is_still_declared |= memberships.is_empty()
-        && survey
-            .record(place, name)
-            .and_then(|record| record.install.as_ref())
-            .is_some_and(|install| install.via == Via::Collection);
+    is_still_declared |= memberships.is_empty() && survey.is_installed_via(place, name, Via::Collection);
     if is_still_declared {
         let spot = survey.spot_in(own, place, name)?;
         pen.editor(own)?.set_state(&spot.keys, name, Some(State::Absent));

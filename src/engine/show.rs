@@ -109,7 +109,7 @@ impl Engine {
         if decided_by.is_empty() {
             decided_by.push(t!("no manifest declares it", "没有清单声明它"));
         }
-        let install = survey.record(place, name).and_then(|record| record.install.as_ref());
+        let install = survey.install(place, name);
         let origin =
             install.filter(|install| install.file_name == entry.file_name).map(|install| install.origin.clone());
         Ok(Details { skill, origin, frontmatter, body: body.trim().to_owned(), files, decided_by })

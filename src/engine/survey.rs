@@ -5,13 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use rayon::prelude::*;
 
 use super::Engine;
-use crate::applied::{Applied, Record};
+use crate::applied::{Applied, Install, Record, Via};
 use crate::base::pattern::{Patterns, is_pattern};
 use crate::base::text::did_you_mean;
 use crate::base::{Env, Problem, Result, paths, t};
-use crate::host::Scope;
-use crate::host::name;
 use crate::host::scan::{Entry, Scan};
+use crate::host::{Scope, name};
 use crate::manifest::Section;
 use crate::manifest::view::{Loaded, Role, View};
 use crate::resolve::Places;
@@ -77,6 +76,14 @@ impl<'a> Survey<'a> {
 
     pub fn record(&self, place: usize, name: &str) -> Option<&'a Record> {
         self.applied.records(&self.places.all[place].info.id).get(name).map(|record| &**record)
+    }
+
+    pub fn install(&self, place: usize, name: &str) -> Option<&'a Install> {
+        self.record(place, name)?.install.as_ref()
+    }
+
+    pub fn is_installed_via(&self, place: usize, name: &str, via: Via) -> bool {
+        self.install(place, name).is_some_and(|install| install.via == via)
     }
 
     /// A name's copies in one place, without masks.

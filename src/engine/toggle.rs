@@ -168,10 +168,9 @@ pub(super) fn set_state(
         Some(rule) if outranks(survey, place, &rule, &spot) => return Err(overridden(name, &rule)),
         _ => {}
     }
-    let record = survey.record(place, name);
     let has_source = rules.entries(name).any(|(.., entry)| entry.source.is_some())
-        || record.and_then(|record| record.install.as_ref()).is_some_and(|install| install.via == Via::Collection);
-    let hold = record.and_then(|record| record.hold.as_ref());
+        || survey.is_installed_via(place, name, Via::Collection);
+    let hold = survey.record(place, name).and_then(|record| record.hold.as_ref());
     let would_be_on = || {
         let is_masked = survey.scans[place].is_masked(name) && !hold.is_some_and(|hold| hold.masked);
         let is_on_here = survey
@@ -197,8 +196,7 @@ pub(super) fn set_state(
             ),
         });
     }
-    let is_inherited =
-        record.and_then(|record| record.install.as_ref()).is_some_and(|install| install.via == Via::Inherited);
+    let is_inherited = survey.is_installed_via(place, name, Via::Inherited);
     let is_enough_to_drop = match rules.state_without(name, from_collection, spot.section) {
         _ if is_missing => true,
         Some(rule) => rule.state == wanted,

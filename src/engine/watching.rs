@@ -9,7 +9,7 @@ use crate::applied::RootId;
 use crate::base::text::some_of;
 use crate::base::{Digest, HashSet, Result, Text, t};
 use crate::manifest::lock::Lock;
-use crate::manifest::view::{Loaded, View};
+use crate::manifest::view::View;
 use crate::resolve::{Inputs, Places};
 use crate::source::{Kind, Network, tree};
 
@@ -71,15 +71,7 @@ impl Watching {
 }
 
 fn undone(draft: &Draft) -> impl Iterator<Item = &(RootId, String)> {
-    let pause_of = |loaded: &Loaded| {
-        draft
-            .applied
-            .machine
-            .pauses
-            .get(loaded.path())
-            .filter(|pause| pause.manifest == Digest::of(&loaded.manifest.document.text))
-    };
-    draft.view.active().filter_map(pause_of).flat_map(|pause| &pause.skills)
+    draft.view.active().filter_map(|loaded| draft.pause(loaded)).flat_map(|pause| &pause.skills)
 }
 
 impl Leads {

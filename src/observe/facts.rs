@@ -7,10 +7,10 @@ use std::sync::OnceLock;
 use crate::applied::Install;
 use crate::base::stamp::under;
 use crate::base::{HashMap, HashSet, paths};
-use crate::host::{MAIN, OFF};
+use crate::host::OFF;
 use crate::resolve::Inputs;
 use crate::resolve::render::Recipe;
-use crate::source::secrets::{Ignored, is_secret};
+use crate::source::secrets::{Ignored, stays_out};
 
 pub(crate) struct Facts<'r, 'a> {
     inputs: &'r Inputs<'r, 'a>,
@@ -73,7 +73,7 @@ impl<'r, 'a> Facts<'r, 'a> {
         let ignored = Ignored::new(&folder, files.iter().map(|(path, _)| path.as_str()));
         files
             .into_iter()
-            .filter(|(path, file)| path != MAIN && (is_secret(path, &file.content) || ignored.has(path)))
+            .filter(|(path, file)| stays_out(path, &file.content, |path| ignored.has(path)))
             .map(|(path, _)| path)
             .collect()
     }

@@ -21,7 +21,7 @@ impl<'r> Planner<'r, '_, '_> {
         let is_anothers = slot
             .install()
             .is_some_and(|install| self.context.owners.find(&install.owner).is_none() && install.owner.path.exists());
-        let files = match (slot.delivery.as_deref(), slot.install()) {
+        let (file_name, files) = match (slot.delivery.as_deref(), slot.install()) {
             (None, Some(_)) if is_anothers => return Ok(()),
             (None, Some(install)) => (install.file_name.clone(), install.files.clone()),
             (Some(delivery), install) => {
@@ -50,7 +50,6 @@ impl<'r> Planner<'r, '_, '_> {
             }
             (None, None) => return Ok(()),
         };
-        let (file_name, files) = files;
         self.unlist(&file_name, slot.want.private_files);
         let (via, origin) = (recipe.via.clone(), recipe.origin.clone());
         self.record.install = Some(Install {

@@ -45,6 +45,11 @@ pub(crate) fn is_secret(path: &str, content: &Content) -> bool {
     by_name || content.text().is_some_and(|text| holds_private_key(&text))
 }
 
+/// Whether a copy of a skill that is to be versioned leaves a file out. Its `SKILL.md` always goes along.
+pub(crate) fn stays_out(path: &str, content: &Content, is_ignored: impl Fn(&str) -> bool) -> bool {
+    path != MAIN && (is_secret(path, content) || is_ignored(path))
+}
+
 /// A key's header followed by its body, which a page that only mentions the header does not have.
 pub(crate) fn holds_private_key(text: &str) -> bool {
     text.split("PRIVATE KEY-----").skip(1).any(|rest| {
