@@ -6,8 +6,8 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 #[derive(Default)]
@@ -41,9 +41,13 @@ impl Server {
     }
 }
 
-/// An address on loopback at which nothing listens.
+/// An address on loopback that refuses connections: the calling end of one that this process holds open.
 pub fn dead() -> String {
-    "http://127.0.0.1:1".into()
+    static HELD: LazyLock<(TcpStream, TcpListener)> = LazyLock::new(|| {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        (TcpStream::connect(listener.local_addr().unwrap()).unwrap(), listener)
+    });
+    format!("http://{}", HELD.0.local_addr().unwrap())
 }
 
 fn answer(mut stream: TcpStream, folder: &Path, counters: &Counters) -> Option<()> {
