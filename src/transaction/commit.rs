@@ -140,8 +140,10 @@ impl Writer {
             return Ok(false);
         };
         if let Some(state) = journal.steps.last().filter(|state| !state.is_done(&run)) {
-            for (index, step) in journal.steps.iter().enumerate().filter(|(_, step)| !step.is_done(&run)) {
+            for (index, step) in journal.steps.iter().enumerate() {
                 let result = match Preflight::default().next(&step.op) {
+                    // An exchange that was cut off leaves its staged name, which would hide later that it was done.
+                    _ if step.is_done(&run) => disk::remove(&step.staged(&run)),
                     Outlook::Ready => step.perform(&run),
                     Outlook::Moot => Ok(()),
                     // What the user has changed since the crash stays as they made it.

@@ -110,6 +110,31 @@ pub(super) fn duplicate(from: &Path, to: &Path) -> io::Result<()> {
     })
 }
 
+/// Puts the file `new` at `path`, which is never missing, and keeps what was there as `kept`.
+///
+/// A second name for the old file is an event to dsh's watcher, which then finds nothing new and ignores
+/// that path for 5 ms. So where the filesystem can, the two are exchanged, and the first event is the news.
+pub(super) fn replace(new: &Path, path: &Path, kept: &Path) -> io::Result<()> {
+    #[cfg(any(target_os = "linux", target_os = "macos"))]
+    {
+        use rustix::fs::{CWD, RenameFlags, renameat_with};
+        remove(kept)?;
+        if std::fs::hard_link(new, kept).is_ok() {
+            fault::point(path)?;
+            if renameat_with(CWD, kept, CWD, path, RenameFlags::EXCHANGE).is_ok() {
+                return remove(new);
+            }
+        }
+    }
+    duplicate(path, kept)?;
+    rename(new, path)
+}
+
+/// Whether [`replace`] has put `new` at `path`.
+pub(super) fn has_replaced(new: &Path, path: &Path) -> bool {
+    !paths::occupied(new) || same_file::is_same_file(new, path).unwrap_or(false)
+}
+
 /// Copies a file, link or folder as it is, and lists in `written` what must be synced.
 pub(super) fn copy(from: &Path, to: &Path, written: &mut Vec<PathBuf>) -> io::Result<()> {
     let meta = fs_err::symlink_metadata(from)?;

@@ -66,7 +66,8 @@ impl Step {
 
     pub fn is_done(&self, run: &Path) -> bool {
         match &self.op.verb {
-            Verb::Put | Verb::Replace => !paths::occupied(&self.staged(run)),
+            Verb::Put => !paths::occupied(&self.staged(run)),
+            Verb::Replace => disk::has_replaced(&self.staged(run), &self.op.path),
             Verb::Remove => paths::occupied(&self.displaced(run)),
             Verb::Rename(to) => paths::occupied(to) && !paths::occupied(&self.op.path),
             Verb::Tidy => false,
@@ -80,10 +81,7 @@ impl Step {
                 path.parent().filter(|parent| !parent.is_dir()).map(disk::create_folder).transpose()?;
                 disk::rename_new(&self.staged(run), path)
             }
-            Verb::Replace => {
-                disk::duplicate(path, &self.displaced(run))?;
-                disk::rename(&self.staged(run), path)
-            }
+            Verb::Replace => disk::replace(&self.staged(run), path, &self.displaced(run)),
             Verb::Remove => disk::rename_new(path, &self.displaced(run)),
             Verb::Rename(to) => disk::rename_new(path, to),
             Verb::Tidy => {

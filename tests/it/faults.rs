@@ -116,6 +116,36 @@ fn every_write(prepare: impl Fn() -> World + Sync, line: &str) {
     });
 }
 
+/// What `check` finds after a crash at each write of `apply`, and after a run that has none.
+fn at_every_moment(prepare: impl Fn() -> World, check: impl Fn(&World)) {
+    for at in 1.. {
+        let world = prepare();
+        let crashed = strike(&world, "apply", &format!("crash:{at}"));
+        check(&world);
+        if crashed.is_none() {
+            return assert!(at > 4, "`apply` hardly writes");
+        }
+    }
+}
+
+/// dsh's watcher ignores a file for a moment after any event, a new link among them.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_file_is_not_touched_before_it_is_replaced() {
+    use std::os::unix::fs::MetadataExt;
+    let prepare = || {
+        let world = World::new();
+        world.sourced("a");
+        world.ok("apply");
+        world.replace(".dsh/src/a/SKILL.md", "one", "ONE");
+        world
+    };
+    at_every_moment(prepare, |world| {
+        let links = world.path(".dsh/skills/a/SKILL.md").metadata().unwrap().nlink();
+        assert!(links == 1 || world.read(".dsh/skills/a/SKILL.md").contains("ONE"));
+    });
+}
+
 #[test]
 fn apply_survives() {
     every_write(busy, "apply");
