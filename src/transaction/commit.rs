@@ -72,7 +72,7 @@ impl Writer {
                 removed.clear();
             }
             if let Err(error) = step.perform(&run) {
-                return Err(roll_back(&run, ready[..=index].iter().copied(), error, discard));
+                return Err(roll_back(&run, ready.iter().copied(), index, error, discard));
             }
             removed.extend((step.op.verb == Verb::Remove).then_some(&step.op.path));
         }
@@ -150,7 +150,7 @@ impl Writer {
                     Outlook::Blocked => unrecord(&state.staged(&run), &journal.delta, &step.op.path),
                 };
                 if let Err(error) = result {
-                    return Err(roll_back(&run, journal.steps[..=index].iter(), error, |run| self.shelve(run)));
+                    return Err(roll_back(&run, journal.steps.iter(), index, error, |run| self.shelve(run)));
                 }
             }
         }
@@ -192,13 +192,16 @@ fn unrecord(staged: &Path, delta: &Delta, path: &Path) -> io::Result<()> {
     disk::rename(&fresh, staged)
 }
 
+/// Takes back the steps up to the one that `failed`, and the later ones that arrived with a new folder.
 fn roll_back<'a>(
     run: &Path,
-    begun: impl DoubleEndedIterator<Item = &'a Step>,
+    steps: impl DoubleEndedIterator<Item = &'a Step> + ExactSizeIterator,
+    failed: usize,
     cause: io::Error,
     dispose: impl FnOnce(&Path) -> io::Result<()>,
 ) -> Problem {
-    if begun.rev().try_for_each(|step| step.revert(run)).and_then(|()| dispose(run)).is_err() {
+    let begun = steps.enumerate().filter(|(index, step)| *index <= failed || !step.made.is_empty());
+    if begun.rev().try_for_each(|(_, step)| step.revert(run)).and_then(|()| dispose(run)).is_err() {
         return unfinished(cause);
     }
     let cause = Problem::from(cause);

@@ -46,6 +46,12 @@ pub(super) fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
     })
 }
 
+/// [`rename_new`], after creating the folders above `to`.
+pub(super) fn put(from: &Path, to: &Path) -> io::Result<()> {
+    to.parent().filter(|parent| !parent.is_dir()).map(create_folder).transpose()?;
+    rename_new(from, to)
+}
+
 pub(super) fn create_folder(path: &Path) -> io::Result<()> {
     fault::point(path)?;
     fs_err::create_dir_all(path)

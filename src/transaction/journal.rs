@@ -11,7 +11,7 @@ use super::{Op, Verb, disk};
 use crate::applied::Delta;
 use crate::base::frame::{self, Unreadable};
 use crate::base::problem::optional;
-use crate::base::{Result, paths};
+use crate::base::{Digest, Result, paths};
 
 pub(super) const VERSION: u32 = 1;
 /// The folder of the run that is under way.
@@ -48,9 +48,23 @@ pub(super) struct Step {
 }
 
 impl Step {
-    /// Where the new content waits. Two levels down and without `.md`, dsh can't load it.
+    /// Where the new content waits. That is too deep for dsh to load it, also in an annex inside a root.
     pub fn staged(&self, run: &Path) -> PathBuf {
-        self.annex.as_deref().unwrap_or(run).join("new").join(self.number.to_string())
+        match self.staged_parent(run) {
+            Some(parent) => parent.join(self.op.path.file_name().unwrap_or_default()),
+            None => self.staging(run).join(self.number.to_string()),
+        }
+    }
+
+    fn staging(&self, run: &Path) -> PathBuf {
+        self.annex.as_deref().unwrap_or(run).join("new")
+    }
+
+    /// A folder that has to be created is staged too, with all that goes into it, and arrives whole: dsh
+    /// lists a new root before it watches it, and never watches a skill that arrived in between.
+    pub fn staged_parent(&self, run: &Path) -> Option<PathBuf> {
+        let name = Digest::of(self.made.first()?.as_os_str().as_encoded_bytes());
+        Some(self.staging(run).join(format!("in-{name:.16}")))
     }
 
     /// Where the displaced content goes during the commit.
@@ -77,10 +91,11 @@ impl Step {
     pub fn perform(&self, run: &Path) -> io::Result<()> {
         let path = &self.op.path;
         match &self.op.verb {
-            Verb::Put => {
-                path.parent().filter(|parent| !parent.is_dir()).map(disk::create_folder).transpose()?;
-                disk::rename_new(&self.staged(run), path)
-            }
+            Verb::Put => match self.staged_parent(run).zip(self.made.first()) {
+                Some(_) if self.is_done(run) => Ok(()),
+                Some((staged, parent)) if !paths::occupied(parent) => disk::put(&staged, parent),
+                _ => disk::put(&self.staged(run), path),
+            },
             Verb::Replace => disk::replace(&self.staged(run), path, &self.displaced(run)),
             Verb::Remove => disk::rename_new(path, &self.displaced(run)),
             Verb::Rename(to) => disk::rename_new(path, to),
@@ -96,15 +111,12 @@ impl Step {
         let path = &self.op.path;
         match &self.op.verb {
             _ if !self.is_done(run) => {}
-            Verb::Put => optional(disk::rename(path, &self.staged(run))).map(drop)?,
+            Verb::Put => optional(disk::put(path, &self.staged(run))).map(drop)?,
             Verb::Replace => {
                 disk::duplicate(path, &self.staged(run))?;
                 disk::rename(&self.displaced(run), path)?;
             }
-            Verb::Remove => {
-                path.parent().map(disk::create_folder).transpose()?;
-                disk::rename_new(&self.displaced(run), path)?;
-            }
+            Verb::Remove => disk::put(&self.displaced(run), path)?,
             Verb::Rename(to) => disk::rename_new(to, path)?,
             Verb::Tidy => {}
         }

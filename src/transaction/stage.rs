@@ -61,6 +61,8 @@ pub(super) fn stage(run: &Path, steps: &[Step], bases: &[NewFile]) -> io::Result
         disk::create_private(folder)?;
         ["new", "old"].iter().try_for_each(|name| disk::create_folder(&folder.join(name)))?;
     }
+    let parents: HashSet<_> = steps.iter().filter_map(|step| step.staged_parent(run)).collect();
+    parents.iter().try_for_each(|parent| disk::create_folder(parent))?;
     let pack = Pack::new(run);
     let write = || {
         let written = steps.par_iter().map(|step| stage_step(run, step, &pack)).collect::<io::Result<Vec<_>>>()?;
@@ -73,7 +75,7 @@ pub(super) fn stage(run: &Path, steps: &[Step], bases: &[NewFile]) -> io::Result
     if sync::is_bulk(steps.iter().map(|step| step.op.new.files.len()).sum()) {
         return sync::while_writing(&folders, || write().map(drop));
     }
-    let written: Vec<_> = write()?.chain(folders.iter().map(|folder| folder.join("new"))).collect();
+    let written: Vec<_> = write()?.chain(parents).chain(folders.iter().map(|folder| folder.join("new"))).collect();
     if sync::is_bulk(written.len()) { sync::filesystems(&folders) } else { sync::all(&written) }
 }
 

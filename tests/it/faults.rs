@@ -28,6 +28,14 @@ fn busy() -> World {
     world
 }
 
+/// A home in which `apply` creates two roots.
+fn first() -> World {
+    let world = World::new();
+    world.sourced("a b c");
+    world.write(MANIFEST, world.read(MANIFEST) + "[agents.skills]\nb = { path = \"src/b\" }\n");
+    world
+}
+
 fn applied() -> World {
     let world = busy();
     world.ok("apply");
@@ -144,6 +152,21 @@ fn a_file_is_not_touched_before_it_is_replaced() {
         let links = world.path(".dsh/skills/a/SKILL.md").metadata().unwrap().nlink();
         assert!(links == 1 || world.read(".dsh/skills/a/SKILL.md").contains("ONE"));
     });
+}
+
+/// dsh lists a new root before it watches it, and never watches a skill that arrived in between.
+#[test]
+fn a_new_root_arrives_with_all_its_skills() {
+    at_every_moment(first, |world| {
+        assert!(
+            ["a", "b", "c"].iter().all(|name| world.has(&format!(".dsh/skills/{name}")) == world.has(".dsh/skills"))
+        );
+    });
+}
+
+#[test]
+fn a_first_apply_survives() {
+    every_write(first, "apply");
 }
 
 #[test]
