@@ -57,6 +57,10 @@ pub(super) fn run(engine: Engine, command: Command, output: Output) -> Result<u8
     // The process ends with the command, and freeing a large cache first would only make it slower.
     let engine = &*Box::leak(Box::new(engine));
     let env = engine.env();
+    if !matches!(command, Command::Watch(_) | Command::Ui { .. } | Command::Rpc | Command::Mcp) {
+        // This thread would only wait. As one of the pool, it spares a small run a thread and each handover.
+        let _default_pool = rayon::ThreadPoolBuilder::new().use_current_thread().build_global();
+    }
     let report = match command {
         Command::Plan { subset, check, locked, sides, reach } => {
             let report = engine.apply(&subset.names, &Options { locked, side: sides.side(), ..reach.options(true) })?;
