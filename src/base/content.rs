@@ -1,7 +1,7 @@
 //! File contents that are described now and read later, so that no stage holds a whole skill in memory.
 
-use std::io::{self, Read};
-use std::path::PathBuf;
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Digest, Problem, Result, limits, t};
@@ -89,7 +89,22 @@ impl NewFile {
             Err(stale(t!("a source changed while it was being read", "来源在读取过程中发生了变化")).into())
         })
     }
+
+    /// All that [`NewFile::stream`] gives.
+    pub fn verified(&self) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::with_capacity(self.size as usize);
+        self.stream(|chunk| bytes.write_all(chunk)).map(|()| bytes)
+    }
 }
+
+/// Takes copies of files while they are first read, so that those which are then installed are read once.
+pub(crate) trait Intake: Sync {
+    /// Announces the files of what may be installed as `folder`. `None` if it does not want them.
+    fn expect(&self, folder: &Path, files: &[&str]) -> Option<Receiver<'_>>;
+}
+
+/// Takes a file's path within its folder, its digest, whether it is executable, and its bytes.
+pub(crate) type Receiver<'a> = Box<dyn Fn(&str, Digest, bool, &[u8]) + Sync + 'a>;
 
 /// The code of a problem that planning again may cure.
 pub(crate) const STALE: &str = "stale";

@@ -114,7 +114,7 @@ impl Engine {
         ops.splice(0..0, git_exclude::ops(&state, &delta)?);
         let is_news = !report.changes.is_empty() || !report.files.is_empty() || !delta.layers.is_empty();
         let run = is_news.then(|| self.entry(draft, command, &report, &concerned));
-        Ok((report, Some(Transaction { ops, bases, delta, state, run, lenient: false })))
+        Ok((report, Some(Transaction { ops, bases, delta, state, run, lenient: false, staging: None })))
     }
 
     fn lock_op(

@@ -14,7 +14,7 @@ use crate::plan::Carried;
 use crate::resolve::patch::Patch;
 use crate::resolve::supply::Policy;
 use crate::source::{Network, Source, Sources};
-use crate::transaction::Op;
+use crate::transaction::{Op, Staging};
 
 pub(super) struct Draft {
     pub view: View,
@@ -24,6 +24,8 @@ pub(super) struct Draft {
     pub policy: Policy,
     pub sources: Sources,
     pub extra: Extra,
+    /// Present in the last study of a run that may write.
+    pub staging: Option<Staging>,
     is_set_aside: bool,
 }
 
@@ -103,6 +105,7 @@ impl Draft {
             policy: Policy::default(),
             sources: engine.sources(network),
             extra,
+            staging: None,
             is_set_aside: false,
         })
     }

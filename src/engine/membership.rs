@@ -39,7 +39,7 @@ impl Engine {
         }
         let places = Places::new(&self.env, &draft.view, &draft.applied, &draft.layers);
         let nothing = Policy { only: Some(Default::default()), ..Default::default() };
-        let supplies = Supplies::gather(&places, &draft.sources, &nothing);
+        let supplies = Supplies::gather(&places, &draft.sources, &nothing, None);
         let mut members = Vec::new();
         for expanded in &supplies.collections {
             let index = expanded

@@ -136,6 +136,7 @@ impl Engine {
             state,
             run: Some(entry),
             lenient,
+            staging: None,
         })
     }
 

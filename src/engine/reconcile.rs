@@ -5,7 +5,7 @@ use super::survey::{scan_all, unknown};
 use super::{Engine, Options, Report, Watching};
 use crate::applied::RootId;
 use crate::base::cache::Doubt;
-use crate::base::content::STALE;
+use crate::base::content::{Intake, STALE};
 use crate::base::pattern::{Patterns, is_pattern};
 use crate::base::{HashSet, Result, t, text};
 use crate::observe::{self, Facts, Slot};
@@ -103,8 +103,11 @@ impl Engine {
             if options.narrow {
                 draft.policy.only = Some(draft.extra.names.iter().cloned().collect());
             }
+            draft.staging = writer.as_ref().map(Writer::staging);
             let (report, transaction) = self
                 .study(&draft, options, watching, |study| self.conclude(&draft, study, command, options, watching))?;
+            let transaction =
+                transaction.map(|transaction| Transaction { staging: draft.staging.take(), ..transaction });
             drop(draft);
             self.commit(writer.as_ref(), report, transaction)
         };
@@ -163,9 +166,10 @@ impl Engine {
         let caches = &self.caches;
         extra.stand_ins.iter().for_each(|(path, source)| sources.stand_in(path, source.clone()));
         let places = Places::new(&self.env, view, applied, &draft.layers);
+        let intake = draft.staging.as_ref().map(|staging| staging as &dyn Intake);
         let (scans, supplies) = rayon::join(
             || (caches.drifts.load(), caches.sources.layouts.load(), scan_all(self, &places)).2,
-            || (caches.sources.trees.load(), Supplies::gather(&places, sources, policy)).1,
+            || (caches.sources.trees.load(), Supplies::gather(&places, sources, policy, intake)).1,
         );
         let supplies = supplies.with_rewritten(&extra.rewritten);
         let (places, scans, supplies) = (&places, &scans[..], &supplies);

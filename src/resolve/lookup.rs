@@ -1,17 +1,19 @@
 //! Reads the files of each supplied skill at its pin, source by source, and checks them against the lock.
 
-use super::supply::{Goods, Policy, Supply, unpinned};
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::supply::{Goods, Policy, Supply, unpinned};
 use crate::base::{HashMap, HashSet, Problem, Result, t};
 use crate::source::discover::Found;
+use crate::source::tree::Bound;
 use crate::source::{Kind, Source, Sources};
 
 type Open<'s, 'a> = (&'s String, &'s mut Supply<'a>);
+type BoundFor<'i> = &'i (dyn Fn(&str, &Supply) -> Option<Bound<'i>> + Sync);
 
-pub(super) fn look_up(open: Vec<Open>, sources: &Sources, policy: &Policy) {
+pub(super) fn look_up(open: Vec<Open>, sources: &Sources, policy: &Policy, bound_for: BoundFor) {
     let source_of = |name: &str, supply: &Supply| match (supply.pin(name), &supply.member) {
         _ if policy.refresh.covers(name) => sources.get(supply.spec, None, false),
         (Some(pin), _) => sources.get(supply.spec, Some(pin.revision()), false),
@@ -42,11 +44,11 @@ pub(super) fn look_up(open: Vec<Open>, sources: &Sources, policy: &Policy) {
     groups.sort_unstable_by_key(|(_, open)| open[0].0);
     groups
         .into_par_iter()
-        .with_max_len(if is_remote { 1 } else { usize::MAX })
-        .for_each(|(source, open)| look_up_in(&source, open, policy));
+        .with_max_len(if is_remote { 1 } else { 8 })
+        .for_each(|(source, open)| look_up_in(&source, open, policy, bound_for));
 }
 
-fn look_up_in(source: &Arc<Source>, open: Vec<Open>, policy: &Policy) {
+fn look_up_in(source: &Arc<Source>, open: Vec<Open>, policy: &Policy, bound_for: BoundFor) {
     let known = |supply: &Supply| {
         supply.member.as_ref().filter(|member| Arc::ptr_eq(&member.source, source)).map(|member| member.found.clone())
     };
@@ -84,7 +86,8 @@ fn look_up_in(source: &Arc<Source>, open: Vec<Open>, policy: &Policy) {
             Err(problem) => supply.goods = Some(Err(problem)),
         }
     }
-    let trees = source.trees(&located.iter().map(|(.., found)| found).collect::<Vec<_>>());
+    let bound_for = |index: usize| bound_for(located[index].0, located[index].1);
+    let trees = source.trees(&located.iter().map(|(.., found)| found).collect::<Vec<_>>(), bound_for);
     for ((name, supply, found), tree) in located.into_iter().zip(trees) {
         let goods = tree.map(|tree| Goods { source: source.clone(), path: found.path, tree });
         let pin = supply.pin(name).filter(|_| !policy.refresh.covers(name));

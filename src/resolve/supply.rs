@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::collection::{Expansion, expand};
 use super::lookup::look_up;
 use super::{Place, Places};
+use crate::base::content::Intake;
 use crate::base::pattern::Patterns;
 use crate::base::{HashSet, Problem, Result, paths, t};
 use crate::manifest::lock::{Lock, Pin};
@@ -100,6 +101,7 @@ pub(crate) struct Member<'a> {
 /// The declaration that gives a name its source.
 #[derive(Clone)]
 pub(crate) struct Supply<'a> {
+    place: usize,
     pub by: &'a Loaded,
     pub section: &'a Section,
     pub offset: usize,
@@ -151,18 +153,19 @@ pub(crate) struct Supplies<'a> {
 }
 
 impl<'a> Supplies<'a> {
-    pub fn gather(places: &Places<'a>, sources: &Sources, policy: &Policy) -> Self {
+    /// `intake` is offered the files that have to be read.
+    pub fn gather(places: &Places<'a>, sources: &Sources, policy: &Policy, intake: Option<&dyn Intake>) -> Self {
         let sections =
             places.all.iter().flat_map(|place| &place.rules.0).filter(|(by, _)| by.active).map(|(_, section)| section);
         let is_remote = sections.flat_map(|section| section.sources()).any(|spec| spec.kind != Kind::Path);
         let pool = is_remote.then(|| {
             rayon::ThreadPoolBuilder::new().num_threads(TRANSFERS.max(rayon::current_num_threads())).build().ok()
         });
-        let gather = || Self::gather_here(places, sources, policy);
+        let gather = || Self::gather_here(places, sources, policy, intake);
         pool.flatten().map_or_else(gather, |pool| pool.install(gather))
     }
 
-    fn gather_here(places: &Places<'a>, sources: &Sources, policy: &Policy) -> Self {
+    fn gather_here(places: &Places<'a>, sources: &Sources, policy: &Policy, intake: Option<&dyn Intake>) -> Self {
         let mut declared = Vec::new();
         for (index, place) in places.all.iter().enumerate() {
             for &(by, section) in place.rules.0.iter().filter(|(by, _)| by.active) {
@@ -190,7 +193,7 @@ impl<'a> Supplies<'a> {
                     .filter(|(name, supply)| supply.by.active && supply.goods.is_none() && is_due(name, supply)),
             );
         }
-        look_up(open, sources, policy);
+        look_up(open, sources, policy, &|name, supply| Some((intake?, places.all[supply.place].root.join(name))));
         Self { by_place, collections }
     }
 
@@ -233,7 +236,15 @@ fn settle<'a>(
         let own = section.entries.iter().filter_map(|entry| {
             Some((
                 &entry.key,
-                Supply { by, section, offset: entry.offset, spec: entry.source.as_ref()?, member: None, goods: None },
+                Supply {
+                    place: index,
+                    by,
+                    section,
+                    offset: entry.offset,
+                    spec: entry.source.as_ref()?,
+                    member: None,
+                    goods: None,
+                },
             ))
         });
         let here =
@@ -250,6 +261,7 @@ fn settle<'a>(
                     (
                         name,
                         Supply {
+                            place: index,
                             by,
                             section,
                             offset: collection.offset,

@@ -28,7 +28,7 @@ pub use self::network::{Network, Progress, Transfer};
 pub(crate) use self::registry::Sources;
 pub(crate) use self::spec::{Kind, Spec, is_object_id};
 use self::store::Store;
-use self::tree::{SourceFile, Tree};
+use self::tree::{Bound, SourceFile, Tree};
 use crate::base::cache::Cache;
 use crate::base::content::{Blobs, Content, NewFile, Reading};
 use crate::base::stamp::{Witnesses, under};
@@ -116,7 +116,7 @@ impl Source {
                 None => Arc::new(value),
             })
         };
-        items.par_iter().zip(hits).map(|(item, hit)| hit.map_or_else(|| fill(item), Ok)).collect()
+        items.par_iter().zip(hits).with_max_len(8).map(|(item, hit)| hit.map_or_else(|| fill(item), Ok)).collect()
     }
 
     /// The skills under each of the given folders; with `true`, also those in unusual places.
@@ -134,19 +134,23 @@ impl Source {
         self.layouts(&[(part, deep)]).remove(0)
     }
 
-    /// The files of each of the given skills.
-    pub fn trees(&self, skills: &[&Found]) -> Vec<Result<Arc<Tree>>> {
+    /// The files of each of the given skills. `bound_for` is asked, by position, about those that are read.
+    pub fn trees<'i>(
+        &self,
+        skills: &[&Found],
+        bound_for: impl Fn(usize) -> Option<Bound<'i>> + Sync,
+    ) -> Vec<Result<Arc<Tree>>> {
         self.cached(
             self.memory.as_ref().map(|memory| &memory.trees),
-            skills,
-            |found| (&found.path, &found.main),
-            |store, found| tree::needed(store, found),
-            |store, found, seen| tree::read(store, found, seen),
+            &skills.iter().enumerate().collect::<Vec<_>>(),
+            |(_, found)| (&found.path, &found.main),
+            |store, (_, found)| tree::needed(store, found),
+            |store, &(index, found), seen| tree::read(store, found, seen, bound_for(index)),
         )
     }
 
     pub fn tree(&self, skill: &Found) -> Result<Arc<Tree>> {
-        self.trees(&[skill]).remove(0)
+        self.trees(&[skill], |_| None).remove(0)
     }
 
     /// Makes sure that the files of these trees can be read, fetching them if need be.

@@ -1,7 +1,9 @@
 //! One skill's files, hashed and checked. The same checks serve every kind of source.
 
 use std::io::Read;
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -9,11 +11,15 @@ use serde::{Deserialize, Serialize};
 use super::Seen;
 use super::discover::Found;
 use super::store::{Node, Store, loops, refused};
+use crate::base::content::{Intake, Receiver};
 use crate::base::{Digest, HashMap, Problem, Result, limits, paths, t};
 use crate::host::frontmatter::{self, Head};
 use crate::host::{MAIN, OFF};
 
 const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/v1";
+
+/// Who takes copies of a skill's files as they are read, and the folder that it may be installed as.
+pub(crate) type Bound<'a> = (&'a dyn Intake, PathBuf);
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct SourceFile {
@@ -192,11 +198,12 @@ struct Hashed {
     head: Option<Head>,
 }
 
-fn hash(store: &dyn Store, listed: &Listed, key: String) -> Result<Hashed> {
-    let (keep, limit) = if listed.path == MAIN {
-        (usize::MAX, limits::SKILL_FILE_BYTES)
-    } else {
-        (LFS_POINTER.len(), limits::UNPACKED_BYTES)
+/// `receiver` gets the file, unless it is too large to hold in memory.
+fn hash(store: &dyn Store, listed: &Listed, key: String, receiver: Option<&Receiver>) -> Result<Hashed> {
+    let (keep, limit) = match receiver {
+        _ if listed.path == MAIN => (usize::MAX, limits::SKILL_FILE_BYTES),
+        Some(_) => (limits::TEXT_BYTES as usize, limits::UNPACKED_BYTES),
+        None => (LFS_POINTER.len(), limits::UNPACKED_BYTES),
     };
     let (mut start, mut measured) = (Vec::new(), (Digest::default(), 0));
     let read = store.read(&key, &mut |reader| {
@@ -210,6 +217,9 @@ fn hash(store: &dyn Store, listed: &Listed, key: String) -> Result<Hashed> {
     read.map_err(Problem::from)
         .and(if size > limit { Err(limits::too_large(limit)) } else { Ok(()) })
         .map_err(|problem| problem.within(&listed.path))?;
+    if let Some(receiver) = receiver.filter(|_| size <= limits::TEXT_BYTES) {
+        receiver(&listed.path, digest, listed.executable, &start);
+    }
     Ok(Hashed {
         is_pointer: size < 1024 && start.starts_with(LFS_POINTER),
         head: (listed.path == MAIN).then(|| frontmatter::judge(&start).ok()).flatten(),
@@ -217,15 +227,24 @@ fn hash(store: &dyn Store, listed: &Listed, key: String) -> Result<Hashed> {
     })
 }
 
-pub(super) fn read(store: &dyn Store, found: &Found, seen: &mut Seen) -> Result<Tree> {
+pub(super) fn read(store: &dyn Store, found: &Found, seen: &mut Seen, bound_for: Option<Bound>) -> Result<Tree> {
     let Walk { files: listed, mut missing, left_out, .. } = walk(store, found, Some(seen))?;
-    let mut hashed: Vec<_> =
-        listed.par_iter().with_min_len(16).map(|file| hash(store, file, file.key.clone())).collect::<Result<_>>()?;
+    let flat = found.main.is_empty();
+    let receiver = bound_for.filter(|_| !flat).and_then(|(intake, folder)| {
+        intake.expect(&folder, &listed.iter().map(|file| file.path.as_str()).collect::<Vec<_>>())
+    });
+    let total = AtomicU64::new(0);
+    let counted = |hashed: Hashed| match total.fetch_add(hashed.file.size, Relaxed) + hashed.file.size {
+        ..=limits::UNPACKED_BYTES => Ok(hashed),
+        _ => Err(limits::too_large(limits::UNPACKED_BYTES)),
+    };
+    let read = |file: &Listed| counted(hash(store, file, file.key.clone(), receiver.as_ref())?);
+    let mut hashed: Vec<_> = listed.par_iter().with_min_len(16).map(read).collect::<Result<_>>()?;
     let own = listed.iter().zip(&hashed).filter(|(listed, _)| !listed.in_module);
     let digest = Digest::of_list(own.map(|(listed, hashed)| (listed.path.as_str(), hashed.file.digest)));
     for (listed, hashed) in listed.iter().zip(&mut hashed).filter(|(_, hashed)| hashed.is_pointer) {
-        match store.large_file(&listed.key).and_then(|key| hash(store, listed, key).ok()) {
-            Some(content) => *hashed = content,
+        match store.large_file(&listed.key).and_then(|key| hash(store, listed, key, None).ok()) {
+            Some(content) => *hashed = counted(content)?,
             None => missing.push(listed.path.clone()),
         }
     }
@@ -242,10 +261,6 @@ pub(super) fn read(store: &dyn Store, found: &Found, seen: &mut Seen) -> Result<
     };
     let head = main.head.take();
     let files: Vec<_> = hashed.into_iter().map(|hashed| hashed.file).collect();
-    if files.iter().map(|file| file.size).sum::<u64>() > limits::UNPACKED_BYTES {
-        return Err(limits::too_large(limits::UNPACKED_BYTES));
-    }
-    let flat = found.main.is_empty();
     let traits: Vec<_> = files.iter().map(|file| u8::from(file.executable)).chain([flat.into()]).collect();
     let identity =
         Digest::of_list(files.iter().map(|file| (file.path.as_str(), file.digest)).chain([("", Digest::of(traits))]));

@@ -33,6 +33,10 @@ impl Pack {
         file.size <= limits::TEXT_BYTES
     }
 
+    pub fn add_file(&self, file: &NewFile) -> io::Result<()> {
+        if Self::takes(file) { self.add(file.digest, &file.verified()?) } else { Ok(()) }
+    }
+
     pub fn add(&self, digest: Digest, bytes: &[u8]) -> io::Result<()> {
         if str::from_utf8(bytes).is_err() {
             return Ok(());

@@ -8,7 +8,8 @@ use super::bases::{self, BASES};
 use super::history::{self, Run};
 use super::journal::{self, JOURNAL, Journal, PENDING, Step};
 use super::preflight::{Outlook, Preflight};
-use super::{Item, Op, Verb, Writer, disk, stage, sync};
+use super::stage::{self, Staging, discard};
+use super::{Item, Op, Verb, Writer, disk, layout, sync};
 use crate::applied::{self, Applied, Delta, RecordChange};
 use crate::base::content::{NewFile, stale};
 use crate::base::{HashSet, Problem, Result, frame, paths, t};
@@ -27,18 +28,25 @@ pub(crate) struct Transaction {
     pub run: Option<Run>,
     /// Whether to pass over an operation that is blocked, instead of refusing the whole.
     pub lenient: bool,
+    /// What was staged while sources were read.
+    pub staging: Option<Staging>,
 }
 
 impl Transaction {
     /// One that changes no record.
     pub fn plain(ops: Vec<Op>, state: Applied, run: Option<Run>) -> Self {
-        Self { ops, bases: Vec::new(), delta: Delta::default(), state, run, lenient: false }
+        Self { ops, bases: Vec::new(), delta: Delta::default(), state, run, lenient: false, staging: None }
     }
 }
 
 impl Writer {
     fn pending(&self) -> PathBuf {
         self.folder.join(PENDING)
+    }
+
+    /// Somewhere for the next transaction's content, which costs nothing until it is used.
+    pub fn staging(&self) -> Staging {
+        Staging::new(self.pending())
     }
 
     /// Returns the run's number in history, if it has an entry.
@@ -80,14 +88,13 @@ impl Writer {
     }
 
     fn prepare(&self, transaction: Transaction) -> Result<Journal> {
-        let Transaction { mut ops, bases, delta, state, run: entry, .. } = transaction;
+        let Transaction { mut ops, bases, delta, state, run: entry, staging, .. } = transaction;
         let (run, state_path) = (self.pending(), self.folder.join("state"));
         let verb = if state_path.exists() { Verb::Replace } else { Verb::Put };
         ops.push(Op { verb, ..Op::put(state_path, Item::File(NewFile::of(frame::encode(applied::VERSION, &state)?))) });
         drop(state);
-        disk::create_folder(&run)?;
-        let steps = stage::lay_out(&run, ops)?;
-        stage::stage(&run, &steps, &bases)?;
+        let steps = layout::lay_out(&run, ops)?;
+        staging.unwrap_or_else(|| self.staging()).finish(&steps, &bases)?;
         let journal = Journal { steps, delta };
         entry.map(|entry| disk::write(&run.join(history::SUMMARY), &serde_json::to_vec_pretty(&entry)?)).transpose()?;
         disk::write(&run.join(JOURNAL), &frame::encode(journal::VERSION, &journal)?)?;
@@ -215,11 +222,4 @@ fn unfinished(cause: io::Error) -> Problem {
         "本次运行被中断；没有丢失任何内容，下次运行会将其完成"
     );
     Problem { code: "unfinished", message: message.because(&cause.message), ..cause }
-}
-
-/// The journal goes first, so that a half-deleted run is never taken for one to finish.
-fn discard(run: &Path) -> io::Result<()> {
-    disk::remove(&run.join(JOURNAL))?;
-    stage::annexes(run).iter().try_for_each(|annex| disk::remove(annex))?;
-    disk::remove(run)
 }

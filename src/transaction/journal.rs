@@ -47,24 +47,29 @@ pub(super) struct Step {
     pub annex: Option<PathBuf>,
 }
 
+/// Where new content for `path` waits, in the run's `folder`. That is known before there is a plan.
+pub(super) fn staged_put(folder: &Path, path: &Path, is_parent_missing: bool) -> PathBuf {
+    let name = |path: &Path| format!("{:.16}", Digest::of(path.as_os_str().as_encoded_bytes()));
+    match path.parent().zip(path.file_name()).filter(|_| is_parent_missing) {
+        Some((parent, file_name)) => folder.join("new").join(format!("in-{}", name(parent))).join(file_name),
+        None => folder.join("new").join(name(path)),
+    }
+}
+
 impl Step {
     /// Where the new content waits. That is too deep for dsh to load it, also in an annex inside a root.
     pub fn staged(&self, run: &Path) -> PathBuf {
-        match self.staged_parent(run) {
-            Some(parent) => parent.join(self.op.path.file_name().unwrap_or_default()),
-            None => self.staging(run).join(self.number.to_string()),
+        let folder = self.annex.as_deref().unwrap_or(run);
+        match self.op.verb {
+            Verb::Put => staged_put(folder, &self.op.path, !self.made.is_empty()),
+            _ => folder.join("new").join(self.number.to_string()),
         }
-    }
-
-    fn staging(&self, run: &Path) -> PathBuf {
-        self.annex.as_deref().unwrap_or(run).join("new")
     }
 
     /// A folder that has to be created is staged too, with all that goes into it, and arrives whole: dsh
     /// lists a new root before it watches it, and never watches a skill that arrived in between.
     pub fn staged_parent(&self, run: &Path) -> Option<PathBuf> {
-        let name = Digest::of(self.made.first()?.as_os_str().as_encoded_bytes());
-        Some(self.staging(run).join(format!("in-{name:.16}")))
+        self.made.first().and_then(|_| self.staged(run).parent().map(Path::to_owned))
     }
 
     /// Where the displaced content goes during the commit.

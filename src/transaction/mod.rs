@@ -10,6 +10,7 @@ mod disk;
 mod fault;
 pub(crate) mod history;
 mod journal;
+mod layout;
 mod op;
 mod preflight;
 pub(crate) mod reverse;
@@ -21,6 +22,7 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use self::commit::Transaction;
 pub(crate) use self::op::{Item, Op, Verb};
+pub(crate) use self::stage::Staging;
 use crate::base::{Problem, Result};
 
 /// The right to write, held by one process at a time.

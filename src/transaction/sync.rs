@@ -2,7 +2,9 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::sync::{Mutex, PoisonError};
+use std::thread::JoinHandle;
 use std::time::Duration;
 
 use rayon::prelude::*;
@@ -67,21 +69,36 @@ pub(super) fn filesystems(_folders: &[PathBuf]) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }
 
-/// Runs `write`, keeps the disk busy with what it has written so far, and syncs the rest at the end.
-pub(super) fn while_writing(folders: &[PathBuf], write: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
-    let (running, finished) = mpsc::channel::<()>();
-    std::thread::scope(|scope| {
-        let flusher = scope.spawn(move || {
-            while finished.recv_timeout(Duration::from_millis(25)) == Err(RecvTimeoutError::Timeout) {
-                filesystems(folders)?;
-            }
-            Ok(())
-        });
-        let written = write();
+/// Keeps the disk busy with what has been written so far, once that is a bulk.
+#[derive(Default)]
+pub(super) struct Flusher(Mutex<(usize, Option<Flushing>)>);
+
+/// The thread ends when the sender is dropped.
+type Flushing = (Sender<()>, JoinHandle<io::Result<()>>);
+
+impl Flusher {
+    /// Announces `count` more files on the filesystems of these folders.
+    pub fn expect(&self, count: usize, folders: &[PathBuf]) {
+        let (total, flushing) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        *total += count;
+        if flushing.is_none() && is_bulk(*total) {
+            let ((running, finished), folders) = (mpsc::channel(), folders.to_vec());
+            let flush = move || {
+                while finished.recv_timeout(Duration::from_millis(25)) == Err(RecvTimeoutError::Timeout) {
+                    filesystems(&folders)?;
+                }
+                Ok(())
+            };
+            *flushing = std::thread::Builder::new().spawn(flush).ok().map(|thread| (running, thread));
+        }
+    }
+
+    /// Stops it. A write error is reported once, so one that it met must not be dropped.
+    pub fn finish(&self) -> io::Result<()> {
+        let Some((running, thread)) = self.0.lock().unwrap_or_else(PoisonError::into_inner).1.take() else {
+            return Ok(());
+        };
         drop(running);
-        folders.first().map(|folder| fault::point(folder)).transpose()?;
-        written
-            .and_then(|()| filesystems(folders))
-            .and(flusher.join().unwrap_or_else(|_| Err(io::ErrorKind::Other.into())))
-    })
+        thread.join().unwrap_or_else(|_| Err(io::ErrorKind::Other.into()))
+    }
 }

@@ -181,6 +181,27 @@ fn a_file_and_its_disabled_twin_are_both_kept() {
 }
 
 #[test]
+fn of_what_is_staged_ahead_of_the_plan_only_what_it_asks_for_arrives() {
+    let world = World::new();
+    world.sourced("plain off renamed broken");
+    world.replace(MANIFEST, "src/off\"", "src/off\", state = \"disabled\"");
+    world.replace(".dsh/src/renamed/SKILL.md", "name: renamed", "name: other");
+    world.write(".dsh/src/broken/SKILL.md", "no frontmatter");
+    world.write(".dsh/src/plain/deep/large", "x".repeat(3 << 20));
+    world.write(".dsh/src/plain/lfs/pointer", "version https://git-lfs.github.com/spec/v1\n");
+    assert_eq!(world.fails("apply --json").codes(), ["frontmatter"]);
+    let root = crate::support::snapshot(&world.path(".dsh/skills"));
+    assert_eq!(
+        root.keys().cloned().collect::<Vec<_>>().join(" "),
+        " off off/SKILL.md.disabled plain plain/SKILL.md plain/deep plain/deep/large renamed renamed/SKILL.md"
+    );
+    assert_eq!((root["plain/deep/large"].len(), world.offered().as_str()), (3 << 20, "plain renamed"));
+    world.write(".dsh/src/broken/SKILL.md", "still none");
+    world.fails("apply");
+    assert!(!world.has(".dsh/dsh-skills/pending") && !world.has(".dsh/skills/broken"));
+}
+
+#[test]
 fn runs_at_once_all_end_right() {
     let world = World::new();
     let names = "a b c d e f g h";

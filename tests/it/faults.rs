@@ -258,6 +258,8 @@ fn an_edit_made_after_a_crash_outlives_the_recovery() {
 fn a_file_edited_between_plan_and_commit_is_planned_for_again() {
     use std::io::BufRead;
     let world = busy();
+    // A new folder would be staged ahead of the plan, and be the first write.
+    world.replace(MANIFEST, "src/fresh", "src/fresh/SKILL.md");
     let mut child = world
         .command("apply")
         .env("DSH_SKILLS_FAULT", "stop:1")
@@ -274,7 +276,7 @@ fn a_file_edited_between_plan_and_commit_is_planned_for_again() {
         world.read(".dsh/skills/changed/SKILL.md"),
         skill("changed").replace("one", "ONE").replace("seven", "just now")
     );
-    assert!(world.read(".dsh/skills/fresh/SKILL.md").contains("just now"));
+    assert!(world.read(".dsh/skills/fresh.md").contains("just now"));
 }
 
 #[test]
