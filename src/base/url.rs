@@ -20,14 +20,29 @@ pub(crate) fn redact(url: &str) -> String {
     format!("{scheme}://{authority}{path}{}{query}", if query.is_empty() { "" } else { "?" })
 }
 
+fn ends_word(c: char) -> bool {
+    c.is_whitespace() || matches!(c, '"' | '\'' | '`')
+}
+
+/// The words of `text` that hold a URL.
+pub(crate) fn addresses(text: &str) -> impl Iterator<Item = &str> {
+    text.split(ends_word).filter(|word| word.contains("://"))
+}
+
+/// `text` with each of its [`addresses`] replaced.
+pub(crate) fn map_addresses<'a>(text: &'a str, replace: impl Fn(&'a str) -> String) -> String {
+    let (mut mapped, mut done) = (String::with_capacity(text.len()), 0);
+    for address in addresses(text) {
+        let start = address.as_ptr().addr() - text.as_ptr().addr();
+        mapped.extend([&text[done..start], &replace(address)]);
+        done = start + address.len();
+    }
+    mapped + &text[done..]
+}
+
 /// `text` with every URL in it redacted.
 pub(crate) fn redact_all(text: &str) -> String {
-    let ends_word = |c: char| c.is_whitespace() || matches!(c, '"' | '\'' | '`');
-    let word = |piece: &str| {
-        let word = piece.trim_end_matches(ends_word);
-        redact(word) + &piece[word.len()..]
-    };
-    text.split_inclusive(ends_word).map(word).collect()
+    map_addresses(text, redact)
 }
 
 #[cfg(test)]

@@ -9,7 +9,7 @@ use super::history::{self, Run};
 use super::journal::{self, JOURNAL, Journal, PENDING, Step};
 use super::preflight::{Outlook, Preflight};
 use super::stage::{self, Staging, discard};
-use super::{Item, Op, Verb, Writer, disk, layout, sync};
+use super::{Item, Op, Verb, Writer, credentials, disk, layout, sync};
 use crate::applied::{self, Applied, Delta, RecordChange};
 use crate::base::content::{NewFile, stale};
 use crate::base::{HashSet, Problem, Result, frame, paths, t};
@@ -93,6 +93,7 @@ impl Writer {
         let verb = if state_path.exists() { Verb::Replace } else { Verb::Put };
         ops.push(Op { verb, ..Op::put(state_path, Item::File(NewFile::of(frame::encode(applied::VERSION, &state)?))) });
         drop(state);
+        ops.iter_mut().for_each(credentials::withhold_written);
         let steps = layout::lay_out(&run, ops)?;
         staging.unwrap_or_else(|| self.staging()).finish(&steps, &bases)?;
         let journal = Journal { steps, delta };
@@ -117,6 +118,7 @@ impl Writer {
                 sync::all(&written)?;
                 disk::rename(&partial, &step.kept(&run))?;
             }
+            credentials::withhold_kept(step, &run)?;
         }
         let annexes = stage::annexes(&run);
         match sync::is_bulk(touched.len()) && annexes.is_empty() {
@@ -192,11 +194,8 @@ fn unrecord(staged: &Path, delta: &Delta, path: &Path) -> io::Result<()> {
             .any(|install| path.iter().any(|part| part.to_string_lossy().trim_end_matches(OFF) == install.file_name))
     };
     let reversed: Vec<_> = delta.records.iter().filter(holds_path).cloned().map(RecordChange::reversed).collect();
-    let ((state, _), fresh) = (Applied::load(staged)?, staged.with_extension("next"));
-    disk::remove(&fresh)?;
-    disk::write(&fresh, &frame::encode(applied::VERSION, &state.with(&reversed, state.machine.clone()))?)?;
-    sync::all(std::slice::from_ref(&fresh))?;
-    disk::rename(&fresh, staged)
+    let (state, _) = Applied::load(staged)?;
+    disk::rewrite(staged, &frame::encode(applied::VERSION, &state.with(&reversed, state.machine.clone()))?)
 }
 
 /// Takes back the steps up to the one that `failed`, and the later ones that arrived with a new folder.

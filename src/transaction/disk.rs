@@ -79,6 +79,15 @@ pub(super) fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
     create_file(path, false)?.write_all(bytes)
 }
 
+/// Gives a file of ours other content, whole or not at all.
+pub(super) fn rewrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let fresh = path.with_added_extension("next");
+    remove(&fresh)?;
+    write(&fresh, bytes)?;
+    super::sync::all(std::slice::from_ref(&fresh))?;
+    rename(&fresh, path)
+}
+
 /// Gives a replacement the permissions of the file that it replaces, writable by its owner.
 #[cfg(unix)]
 pub(super) fn inherit_permissions(old: &Path, new: &Path, executable: Option<bool>) -> io::Result<()> {

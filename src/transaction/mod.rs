@@ -6,6 +6,7 @@
 
 pub(crate) mod bases;
 mod commit;
+mod credentials;
 mod disk;
 mod fault;
 pub(crate) mod history;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::journal::{Journal, Step};
-use super::{Item, Op, Verb, history};
+use super::{Item, Op, Verb, credentials, history};
 use crate::applied::Delta;
 use crate::base::document::Document;
 use crate::base::{Problem, Result, lines, paths, t};
@@ -54,7 +54,7 @@ fn inverse(Step { op, .. }: &Step, kept: PathBuf) -> Option<Op> {
     Some(Op { path, verb, old: op.new.clone(), strict: true, new: op.old.clone(), document: None, item })
 }
 
-/// A document as the step wrote it and as it is now, if the two differ.
+/// A document as the journal has it and as it is now, if the two differ, be it only by credentials.
 fn later_edit(step: &Step) -> Result<Option<(Document, Document)>> {
     let Some(bytes) = &step.op.document else { return Ok(None) };
     let written = Document::decode(&step.op.path, bytes)?;
@@ -66,7 +66,8 @@ fn later_edit(step: &Step) -> Result<Option<(Document, Document)>> {
 /// `current` without the step's own edit, unless that touches what the user typed.
 fn unmerge(kept: &Path, written: &Document, current: &Document) -> Result<Option<Document>> {
     let before = Document::read(kept)?;
+    let whole = |copy: &Document| credentials::restored(copy, current);
     Ok(before
-        .and_then(|before| lines::merge(&written.text, &current.text, &before.text))
+        .and_then(|before| lines::merge(&whole(written), &current.text, &whole(&before)))
         .map(|text| current.with_text(text)))
 }

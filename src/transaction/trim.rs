@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::bases::Bases;
 use super::history::{self, KEPT};
 use super::journal::{JOURNAL, Journal};
-use super::{Writer, disk};
+use super::{Writer, credentials, disk};
 use crate::applied::Applied;
 use crate::base::stamp::under;
 use crate::base::{Digest, HashSet, Result};
@@ -54,7 +54,8 @@ impl Writer {
                     let file = under(&step.kept(&run), path);
                     // A kept link still leads to the user's own files.
                     let is_plain = !file.ancestors().take_while(|part| *part != run).any(Path::is_symlink);
-                    if is_plain && Digest::of_file(&file).is_ok_and(|actual| actual == *digest) {
+                    let is_as_planned = || Digest::of_file(&file).is_ok_and(|actual| actual == *digest);
+                    if is_plain && (credentials::are_withheld(&step.op) || is_as_planned()) {
                         disk::remove(&file)?;
                     }
                 }
