@@ -11,6 +11,7 @@ use super::say;
 use crate::base::Result;
 use crate::base::text::printable;
 use crate::engine::Offer;
+use crate::host::frontmatter::folded;
 use crate::source::{Progress, Transfer};
 
 /// Whether a person is there to answer.
@@ -60,32 +61,33 @@ impl Drop for Bar {
 }
 
 /// A prompt hides the cursor, and Ctrl-C must not leave it hidden.
-fn restore_cursor_on_interrupt() {
-    let _set_already = ctrlc::set_handler(|| {
+fn ask<T>(prompt: impl FnOnce() -> dialoguer::Result<T>) -> Result<T> {
+    fn interrupted() -> ! {
         let _no_terminal = console::Term::stderr().show_cursor();
-        std::process::exit(130);
-    });
-}
-
-fn unanswered(error: dialoguer::Error) -> std::io::Error {
-    let _no_terminal = console::Term::stderr().show_cursor();
-    error.into()
+        std::process::exit(130)
+    }
+    let _set_already = ctrlc::set_handler(|| interrupted());
+    match prompt().map_err(std::io::Error::from) {
+        Err(error) if error.kind() == std::io::ErrorKind::Interrupted => interrupted(),
+        answer => Ok(answer.inspect_err(|_| drop(console::Term::stderr().show_cursor()))?),
+    }
 }
 
 pub(super) fn confirm(question: &str) -> Result<bool> {
-    restore_cursor_on_interrupt();
-    Ok(Confirm::new().with_prompt(question).default(false).wait_for_newline(true).interact().map_err(unanswered)?)
+    ask(|| Confirm::new().with_prompt(question).default(false).wait_for_newline(true).interact())
 }
 
 /// The offers that the user ticks.
 pub(super) fn pick(offers: &[Offer]) -> Result<Vec<&Offer>> {
-    restore_cursor_on_interrupt();
+    let width = offers.iter().map(|offer| offer.name.len()).max().unwrap_or_default();
+    // A row that wraps would throw the picker's redrawing off.
+    let room = usize::from(console::Term::stderr().size().1).saturating_sub("> [x] ".len() + 1);
+    let row = |offer: &Offer| {
+        let row = format!("{:width$}  {}", offer.name, printable(&folded(&offer.description).collect::<String>()));
+        console::truncate_str(row.trim_end(), room, "…").into_owned()
+    };
     let prompt =
         say("Which skills? (space picks, a picks all, enter confirms)", "添加哪些技能？（空格选择，a 全选，回车确认）");
-    let picker = MultiSelect::new()
-        .with_prompt(prompt)
-        .items(offers.iter().map(|offer| &offer.name))
-        .max_length(20)
-        .report(false);
-    Ok(picker.interact_opt().map_err(unanswered)?.unwrap_or_default().into_iter().map(|index| &offers[index]).collect())
+    let picker = MultiSelect::new().with_prompt(prompt).items(offers.iter().map(row)).max_length(20).report(false);
+    Ok(ask(|| picker.interact_opt())?.unwrap_or_default().into_iter().map(|index| &offers[index]).collect())
 }

@@ -56,6 +56,8 @@ pub struct Offer {
     pub name: String,
     /// Its path within the source.
     pub path: String,
+    /// Empty if it has none that can be read.
+    pub description: String,
 }
 
 struct Opened {
@@ -136,11 +138,11 @@ impl Engine {
     /// The skills that [`Engine::add`] could take from a source.
     pub fn offers(&self, addition: &Addition, options: &Options) -> Result<Vec<Offer>> {
         let opened = Opened::new(&self.sources(options.network), addition)?;
-        Ok(opened
-            .usual()
-            .into_iter()
-            .filter_map(|found| Some(Offer { name: found.name.clone()?, path: found.path.clone() }))
-            .collect())
+        let usual = opened.usual();
+        let offer = |(found, description): (&&Found, String)| {
+            Some(Offer { name: found.name.clone()?, path: found.path.clone(), description })
+        };
+        Ok(usual.iter().zip(opened.source.descriptions(&usual)?).filter_map(offer).collect())
     }
 
     /// Declares skills from a source, in `global` by default, and installs them.

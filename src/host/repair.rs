@@ -46,8 +46,12 @@ pub(crate) fn intended_name(bytes: &[u8]) -> Option<String> {
     if let Ok(head) = judge(bytes) {
         return Some(head.name);
     }
-    let table = mend(bytes).ok()?.0.table();
-    name::slug(&table.into_iter().find(|(key, _)| key == "name")?.1)
+    name::slug(&intended(bytes, "name")?)
+}
+
+/// What a file means to give for a key of its frontmatter.
+pub(crate) fn intended(bytes: &[u8], key: &str) -> Option<String> {
+    Some(mend(bytes).ok()?.0.table().into_iter().find(|(other, _)| other == key)?.1)
 }
 
 /// [`mend`], and the skill is called `name`.

@@ -182,6 +182,15 @@ fn main_key(store: &dyn Store, found: &Found, seen: Option<&mut Seen>) -> Option
     }
 }
 
+pub(super) fn descriptions(store: &dyn Store, skills: &[&Found]) -> Result<Vec<String>> {
+    let keys: Vec<_> = skills.iter().map(|found| main_key(store, found, None)).collect();
+    store.prefetch(&keys.iter().flatten().cloned().collect::<Vec<_>>())?;
+    let describe = |key: Option<String>| {
+        repair::intended(&store::bytes(store, &key?, limits::SKILL_FILE_BYTES).ok()?, "description")
+    };
+    Ok(keys.into_iter().map(|key| describe(key).unwrap_or_default()).collect())
+}
+
 pub(super) fn layout(store: &dyn Store, part: &str, deep: bool, stem: &str, seen: &mut Seen) -> Result<Layout> {
     let mut skills = find(store, part, deep, Some(seen))?;
     for found in &mut skills {

@@ -134,6 +134,11 @@ impl Source {
         self.layouts(&[(part, deep)]).remove(0)
     }
 
+    /// What each of the given skills says it is for. No other file of theirs is fetched.
+    pub fn descriptions(&self, skills: &[&Found]) -> Result<Vec<String>> {
+        discover::descriptions(self.store()?, skills)
+    }
+
     /// The files of each of the given skills. `bound_for` is asked, by position, about those that are read.
     pub fn trees<'i>(
         &self,

@@ -2,6 +2,8 @@
 
 use std::sync::atomic::Ordering::SeqCst;
 
+use dsh_skills::{Addition, Options};
+
 use crate::support::pack::{tar_gz, zip};
 use crate::support::serve::{Server, dead};
 use crate::support::{MANIFEST, Outcome, World, skill, snapshot};
@@ -135,6 +137,17 @@ fn content_that_does_not_match_the_lock_is_refused() {
 }
 
 #[test]
+fn the_picker_is_offered_each_description() {
+    let (origin, server) = upstream();
+    origin.replace("www/repo/skills/b/SKILL.md", "About b.", "Use when: b");
+    origin.write("www/repo/skills/c/SKILL.md", "# no frontmatter");
+    origin.commit("www/repo");
+    let (world, addition) = (World::new(), Addition { source: format!("{}/repo", server.url), ..Addition::default() });
+    let offers = world.engine().offers(&addition, &Options::default()).unwrap();
+    assert_eq!(offers.iter().map(|offer| &offer.description).collect::<Vec<_>>(), ["About a.", "Use when: b", ""]);
+}
+
+#[test]
 fn each_failure_has_its_own_message_and_blocks_only_its_own_skill() {
     let (origin, server) = upstream();
     let archive = zip(&[("SKILL.md", &skill("a"))]);
@@ -189,6 +202,31 @@ fn credentials_work_and_stay_out_of_the_manifest_the_lock_output_and_history() {
     );
     world.declare(&format!("b = {{ git = \"{private}/repo\", oops = 1 }}"));
     assert!(!world.fails("apply").err.contains("secret"));
+}
+
+#[test]
+fn credentials_typed_into_a_manifest_stay_out_of_history_and_survive_undo() {
+    let (_origin, server) = upstream();
+    let (world, private) = (World::new(), server.url.replace("://", "://me:secret@") + "/private/repo");
+    world.write(
+        MANIFEST,
+        format!("[global.skills]\r\na = {{ git = \"{private}\" }}\r\nb = {{ git = '{private}' }}\r\n"),
+    );
+    let typed = world.read(MANIFEST);
+    let is_in_history = || snapshot(&world.path(".dsh/dsh-skills")).values().any(|content| content.contains("secret"));
+    for line in ["apply", "disable a", "remove b", "undo", "undo"] {
+        world.ok(line);
+        assert!(!is_in_history(), "{line}");
+    }
+    assert_eq!((world.read(MANIFEST), world.offered()), (typed.clone(), "a b".into()));
+    // Nothing else would have the last copy of them.
+    world.ok("remove a b");
+    world.ok("undo");
+    assert_eq!(world.read(MANIFEST), typed);
+    world.ok("disable a");
+    world.write(MANIFEST, world.read(MANIFEST).replace("secret", "rotated"));
+    world.ok("undo");
+    assert_eq!(world.read(MANIFEST), typed.replace("secret", "rotated"));
 }
 
 #[test]

@@ -103,6 +103,7 @@ fn a_broken_manifest_keeps_the_last_good_state_and_is_logged_once() {
         world.write(MANIFEST, "");
         std::thread::sleep(Duration::from_millis(500));
     }
+    daemon.wait_for("blank");
     assert_eq!(daemon.count("blank"), 1);
     world.delete(MANIFEST);
     linger();
