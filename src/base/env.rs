@@ -85,6 +85,11 @@ impl Env {
         self.dsh_home.join("dsh-skills")
     }
 
+    /// The download cache, in its current layout.
+    pub(crate) fn downloads(&self) -> PathBuf {
+        self.cache.join("v1")
+    }
+
     /// The current project, as dsh finds it.
     pub fn project(&self) -> &Path {
         paths::repository(&self.cwd).unwrap_or(&self.cwd)

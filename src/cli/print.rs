@@ -13,8 +13,7 @@ use crate::host::Scope;
 use crate::host::frontmatter::folded;
 use crate::markdown::{self, columns};
 use crate::plan::{Action, Catalog, Change};
-use crate::transaction::history::Deed;
-use crate::transaction::history::Run;
+use crate::transaction::history::{Deed, Run};
 
 /// A closed pipe is the reader's choice, and no error.
 pub(super) fn to_stdout(text: &str) {

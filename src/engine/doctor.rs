@@ -16,9 +16,7 @@ use crate::host::scan::Entry;
 use crate::host::{MAIN, Scope, name, repair};
 use crate::manifest::view::View;
 use crate::plan::{Action, Change};
-use crate::source::Network;
-use crate::source::discover;
-use crate::source::tree;
+use crate::source::{Network, discover, tree};
 use crate::transaction::history::Run;
 use crate::transaction::{Op, Transaction};
 

@@ -186,8 +186,7 @@ impl Engine {
     /// Deletes all but the last `keep` runs, with bytes that nothing can rebuild. With `downloads`, the cache too.
     pub fn gc(&self, keep: usize, downloads: bool, dry_run: bool) -> Result<Sweep> {
         let writer = (!dry_run).then(|| self.writer()).transpose()?;
-        let (folders, cache) =
-            (trim::expendable(&self.env.state_dir(), keep), downloads.then(|| self.env.cache.join("v1")));
+        let (folders, cache) = (trim::expendable(&self.env.state_dir(), keep), downloads.then(|| self.env.downloads()));
         let sweep =
             Sweep { runs: folders.len(), bytes: folders.iter().chain(&cache).map(|folder| trim::size(folder)).sum() };
         if let Some(writer) = writer {

@@ -7,8 +7,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::Site;
-use crate::applied::Install;
-use crate::applied::OwnedFile;
+use crate::applied::{Install, OwnedFile};
 use crate::base::Digest;
 use crate::base::cache::Cache;
 use crate::base::problem::is_absent;

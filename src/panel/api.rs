@@ -11,8 +11,7 @@ use crate::base::text::Lang;
 use crate::base::{Digest, HashMap, HashSet, Problem, Result, Text, limits, paths, t};
 use crate::engine::{Addition, Engine, Options, Report, Skill, Status, Target};
 use crate::host::{Scope, storage};
-use crate::plan::Action;
-use crate::plan::Side;
+use crate::plan::{Action, Side};
 use crate::source::{NOT_CACHED, Network, tree};
 use crate::{markdown, tool};
 

@@ -2,8 +2,7 @@
 
 use super::skill::{Copy, Planner};
 use super::{Action, Holder};
-use crate::applied::Hold;
-use crate::applied::Owner;
+use crate::applied::{Hold, Owner};
 use crate::base::content::NewFile;
 use crate::base::stamp::under;
 use crate::base::text::did_you_mean;

@@ -10,8 +10,7 @@ use crate::applied::{Applied, Record, Via};
 use crate::base::{Problem, t};
 use crate::host::Scope;
 use crate::host::scan::Scan;
-use crate::manifest::view::Role;
-use crate::manifest::view::{Loaded, View};
+use crate::manifest::view::{Loaded, Role, View};
 use crate::manifest::{Rule, Section, State};
 use crate::source::Sources;
 

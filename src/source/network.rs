@@ -100,11 +100,11 @@ impl Reach {
 
     /// A path in the download cache that stands for `key`.
     pub(super) fn cached(&self, kind: &str, key: &str) -> PathBuf {
-        self.env.cache.join("v1").join(kind).join(&Digest::of(key).to_string()[..32])
+        self.env.downloads().join(kind).join(&Digest::of(key).to_string()[..32])
     }
 
     pub(super) fn scratch(&self) -> PathBuf {
-        self.env.cache.join("v1").join("tmp")
+        self.env.downloads().join("tmp")
     }
 
     /// The revision that `key` last resolved to, when the network can't be asked.

@@ -263,9 +263,8 @@ fn claim(engine: &Engine, manifests: &[PathBuf]) -> Result<Vec<fs_err::File>> {
         .collect();
     reals.dedup();
     let lock = |path: &PathBuf| {
-        let file = fs_err::File::create(
-            folder.join(format!("{:.16}", Digest::of(path.as_os_str().as_encoded_bytes()).to_string())),
-        )?;
+        let file =
+            fs_err::File::create(folder.join(format!("{:.16}", Digest::of(path.as_os_str().as_encoded_bytes()))))?;
         match file.file().try_lock() {
             Ok(()) => Ok(file),
             Err(_) => Err(Problem::new(
