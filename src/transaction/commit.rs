@@ -12,7 +12,7 @@ use super::stage::{self, Staging, discard};
 use super::{Item, Op, Verb, Writer, credentials, disk, layout, sync};
 use crate::applied::{self, Applied, Delta, RecordChange};
 use crate::base::content::{NewFile, stale};
-use crate::base::{HashSet, Problem, Result, frame, paths, t};
+use crate::base::{HashMap, HashSet, Problem, Result, frame, paths, t};
 use crate::host::OFF;
 
 /// dsh's watcher loses sight of a folder for good if another takes its place sooner than this.
@@ -149,14 +149,22 @@ impl Writer {
             return Ok(false);
         };
         if let Some(state) = journal.steps.last().filter(|state| !state.is_done(&run)) {
+            let puts = journal.steps.iter().filter(|step| step.op.verb == Verb::Put);
+            let puts: HashMap<_, _> = puts.map(|step| (&step.op.path, step)).collect();
             for (index, step) in journal.steps.iter().enumerate() {
+                let is_refilled =
+                    puts.get(&step.op.path).is_some_and(|put| put.number > step.number && put.is_done(&run));
                 let result = match Preflight::default().next(&step.op) {
                     // An exchange that was cut off leaves its staged name, which would hide later that it was done.
                     _ if step.is_done(&run) => disk::remove(&step.staged(&run)),
+                    // There was nothing to remove, and what is there now is this run's own.
+                    _ if is_refilled => Ok(()),
                     Outlook::Ready => step.perform(&run),
                     Outlook::Moot => Ok(()),
                     // What the user has changed since the crash stays as they made it.
-                    Outlook::Blocked => unrecord(&state.staged(&run), &journal.delta, &step.op.path),
+                    Outlook::Blocked => {
+                        step.pass_over(&run).and_then(|()| unrecord(&state.staged(&run), &journal.delta, &step.op.path))
+                    }
                 };
                 if let Err(error) = result {
                     return Err(roll_back(&run, journal.steps.iter(), index, error, |run| self.shelve(run)));

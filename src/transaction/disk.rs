@@ -130,6 +130,10 @@ pub(super) fn duplicate(from: &Path, to: &Path) -> io::Result<()> {
 /// A second name for the old file is an event to dsh's watcher, which then finds nothing new and ignores
 /// that path for 5 ms. So where the filesystem can, the two are exchanged, and the first event is the news.
 pub(super) fn replace(new: &Path, path: &Path, kept: &Path) -> io::Result<()> {
+    // An attempt that was cut off may have displaced a file that is nowhere else.
+    if paths::occupied(kept) && !is_same(kept, new) && !is_same(kept, path) {
+        rename_new(kept, &kept.with_added_extension(format!("{:08x}", getrandom::u32().map_err(io::Error::other)?)))?;
+    }
     #[cfg(any(target_os = "linux", target_os = "macos"))]
     {
         use rustix::fs::{CWD, RenameFlags, renameat_with};
@@ -145,9 +149,9 @@ pub(super) fn replace(new: &Path, path: &Path, kept: &Path) -> io::Result<()> {
     rename(new, path)
 }
 
-/// Whether [`replace`] has put `new` at `path`.
-pub(super) fn has_replaced(new: &Path, path: &Path) -> bool {
-    !paths::occupied(new) || same_file::is_same_file(new, path).unwrap_or(false)
+/// Whether two paths name one file.
+pub(super) fn is_same(one: &Path, other: &Path) -> bool {
+    same_file::is_same_file(one, other).unwrap_or(false)
 }
 
 /// Copies a file, link or folder as it is, and lists in `written` what must be synced.

@@ -86,7 +86,7 @@ impl Step {
     pub fn is_done(&self, run: &Path) -> bool {
         match &self.op.verb {
             Verb::Put => !paths::occupied(&self.staged(run)),
-            Verb::Replace => disk::has_replaced(&self.staged(run), &self.op.path),
+            Verb::Replace => !paths::occupied(&self.staged(run)) || disk::is_same(&self.staged(run), &self.op.path),
             Verb::Remove => paths::occupied(&self.displaced(run)),
             Verb::Rename(to) => paths::occupied(to) && !paths::occupied(&self.op.path),
             Verb::Tidy => false,
@@ -109,6 +109,12 @@ impl Step {
                 Ok(())
             }
         }
+    }
+
+    /// Gives up a step that was cut off, so that history does not take its new file for the old one.
+    pub fn pass_over(&self, run: &Path) -> io::Result<()> {
+        let displaced = self.displaced(run);
+        if disk::is_same(&displaced, &self.staged(run)) { disk::remove(&displaced) } else { Ok(()) }
     }
 
     /// Takes back a step that was begun, so that it counts as not done again.

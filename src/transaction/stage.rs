@@ -156,10 +156,12 @@ impl Staging {
             open(&self.run)?;
         }
         let staged = journal::staged_put(&self.run, path, is_missing);
-        Ok(ahead.folders.insert(staged.clone(), Vec::new()).is_none().then_some(staged))
+        let is_free = !ahead.folders.contains_key(&staged);
+        ahead.folders.entry(staged.clone()).or_default();
+        Ok(is_free.then_some(staged))
     }
 
-    /// A failure is kept for [`Staging::finish`], since the plan may not need what failed.
+    /// A failure is no fault of the source being read, so it is kept for [`Staging::finish`] to return.
     fn note<T>(&self, result: io::Result<T>) -> Option<T> {
         result.map_err(|error| _ = self.ahead().failure.get_or_insert(error)).ok()
     }

@@ -124,14 +124,14 @@ fn every_write(prepare: impl Fn() -> World + Sync, line: &str) {
     });
 }
 
-/// What `check` finds after a crash at each write of `apply`, and after a run that has none.
-fn at_every_moment(prepare: impl Fn() -> World, check: impl Fn(&World)) {
+/// What `check` finds after a crash at each write of a run, and after a run that has none.
+fn at_every_moment(prepare: impl Fn() -> World, line: &str, check: impl Fn(&World)) {
     for at in 1.. {
         let world = prepare();
-        let crashed = strike(&world, "apply", &format!("crash:{at}"));
+        let crashed = strike(&world, line, &format!("crash:{at}"));
         check(&world);
         if crashed.is_none() {
-            return assert!(at > 4, "`apply` hardly writes");
+            return assert!(at > 4, "`{line}` hardly writes");
         }
     }
 }
@@ -148,7 +148,7 @@ fn a_file_is_not_touched_before_it_is_replaced() {
         world.replace(".dsh/src/a/SKILL.md", "one", "ONE");
         world
     };
-    at_every_moment(prepare, |world| {
+    at_every_moment(prepare, "apply", |world| {
         let links = world.path(".dsh/skills/a/SKILL.md").metadata().unwrap().nlink();
         assert!(links == 1 || world.read(".dsh/skills/a/SKILL.md").contains("ONE"));
     });
@@ -157,10 +157,52 @@ fn a_file_is_not_touched_before_it_is_replaced() {
 /// dsh lists a new root before it watches it, and never watches a skill that arrived in between.
 #[test]
 fn a_new_root_arrives_with_all_its_skills() {
-    at_every_moment(first, |world| {
+    at_every_moment(first, "apply", |world| {
         assert!(
             ["a", "b", "c"].iter().all(|name| world.has(&format!(".dsh/skills/{name}")) == world.has(".dsh/skills"))
         );
+    });
+}
+
+#[test]
+fn a_displaced_edit_outlives_a_crash_and_a_later_save_by_rename() {
+    let edited = || {
+        let world = World::new();
+        world.sourced("a");
+        world.ok("apply");
+        world.replace(".dsh/src/a/SKILL.md", "one", "ONE");
+        world.ok("apply");
+        world.replace(".dsh/skills/a/SKILL.md", "seven", "precious edit");
+        world
+    };
+    at_every_moment(edited, "undo --force", |world| {
+        world.write("saved", world.read(".dsh/skills/a/SKILL.md") + "later edit\n");
+        world.rename("saved", ".dsh/skills/a/SKILL.md");
+        world.ok(RECOVER);
+        for text in ["precious edit", "later edit"] {
+            assert!(world.keeps(text) || world.read(".dsh/skills/a/SKILL.md").contains(text), "{text} is lost");
+        }
+    });
+}
+
+#[cfg(unix)]
+#[test]
+fn recovery_does_not_remove_what_the_run_itself_put_back() {
+    let replaced = || {
+        let world = World::new();
+        world.sourced("a b");
+        for name in ["a", "b"] {
+            world.write(&format!("elsewhere/{name}/SKILL.md"), skill(name) + "linked\n");
+            world.link(&format!(".dsh/skills/{name}"), world.path(&format!("elsewhere/{name}")));
+        }
+        world.ok("apply --force");
+        world.delete(".dsh/skills");
+        world
+    };
+    at_every_moment(replaced, "undo --force", |world| {
+        world.ok(RECOVER);
+        let is_undone = world.ok("history --json").json()["runs"].as_array().unwrap().len() == 2;
+        assert_eq!([world.has(".dsh/skills/a"), world.has(".dsh/skills/b")], [is_undone; 2]);
     });
 }
 
