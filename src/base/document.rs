@@ -28,23 +28,38 @@ impl Document {
     }
 
     pub fn read(path: &Path) -> Result<Option<Self>> {
+        Ok(Self::read_verbatim(path)?.map(Self::with_lf))
+    }
+
+    /// Unlike any other, this document's text has its line endings as they are, so mixed ones stay mixed.
+    pub fn read_verbatim(path: &Path) -> Result<Option<Self>> {
         let Some(meta) = optional(fs_err::metadata(path))? else { return Ok(None) };
         if !meta.is_file() {
             return Err(Problem::new("io", t!("not a file", "不是文件")).within(path.display()));
         }
         let bytes = Content::File(path.to_owned()).bytes(limits::DOCUMENT_BYTES);
-        bytes.and_then(|bytes| Self::decode(path, &bytes)).map(Some).map_err(|problem| problem.within(path.display()))
+        bytes.and_then(|bytes| Self::verbatim(path, &bytes)).map(Some).map_err(|problem| problem.within(path.display()))
     }
 
     pub fn decode(path: &Path, bytes: &[u8]) -> Result<Self> {
-        let text = decode(bytes).map_err(|reason| Problem::new("encoding", reason))?;
-        let crlf = text.contains("\r\n");
+        Self::verbatim(path, bytes).map(Self::with_lf)
+    }
+
+    pub fn with_lf(self) -> Self {
+        if self.text.contains("\r\n") {
+            Self { text: self.text.replace("\r\n", "\n"), crlf: true, ..self }
+        } else {
+            self
+        }
+    }
+
+    fn verbatim(path: &Path, bytes: &[u8]) -> Result<Self> {
         Ok(Self {
             path: path.to_owned(),
-            text: if crlf { text.replace("\r\n", "\n") } else { text },
+            text: decode(bytes).map_err(|reason| Problem::new("encoding", reason))?,
             on_disk: Some(Digest::of(bytes)),
             bom: Encoding::for_bom(bytes).map(|(encoding, _)| encoding),
-            crlf,
+            crlf: false,
         })
     }
 

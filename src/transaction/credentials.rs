@@ -28,15 +28,18 @@ fn withheld(copy: &Document, live: &Document) -> Option<Vec<u8>> {
     (text != copy.text).then(|| copy.with_text(text).encode())
 }
 
-/// A copy's text, with the credentials that `live` has by now.
-pub(super) fn restored(copy: &Document, live: &Document) -> String {
+/// A copy with the credentials that `live` has by now.
+pub(super) fn restored(copy: &Document, live: &Document) -> Document {
     let known = credentialed(&live.text);
     let restore = |bare| known.get(bare).copied().unwrap_or(bare).to_owned();
-    url::map_addresses(&copy.text, |address| address.strip_suffix(WITHHELD).map_or_else(|| address.into(), restore))
+    copy.with_text(url::map_addresses(&copy.text, |address| {
+        address.strip_suffix(WITHHELD).map_or_else(|| address.into(), restore)
+    }))
 }
 
+/// A patch is not rebuildable: it holds a skill's text, which history keeps as it is.
 fn written(op: &Op) -> Option<Document> {
-    Document::decode(&op.path, op.document.as_ref().filter(|_| op.verb == Verb::Replace)?).ok()
+    Document::decode(&op.path, op.document.as_ref().filter(|_| op.verb == Verb::Replace && op.old.rebuildable)?).ok()
 }
 
 pub(super) fn are_withheld(op: &Op) -> bool {
@@ -52,7 +55,7 @@ pub(super) fn withhold_written(op: &mut Op) {
 
 /// Leaves them out of what a step displaced, once it can't be rolled back any more.
 pub(super) fn withhold_kept(step: &Step, run: &Path) -> io::Result<()> {
-    let read = |path: &Path| Document::read(path).ok().flatten();
+    let read = |path: &Path| Document::read_verbatim(path).ok().flatten();
     let copy = || withheld(&read(&step.kept(run))?, &read(&step.op.path)?);
     are_withheld(&step.op).then(copy).flatten().map_or(Ok(()), |bytes| disk::rewrite(&step.kept(run), &bytes))
 }

@@ -6,7 +6,7 @@ use super::journal::{Journal, Step};
 use super::{Item, Op, Verb, credentials, history};
 use crate::applied::Delta;
 use crate::base::document::Document;
-use crate::base::{Problem, Result, lines, paths, t};
+use crate::base::{Digest, Problem, Result, lines, paths, t};
 
 pub(crate) struct Reversal {
     pub ops: Vec<Op>,
@@ -31,7 +31,9 @@ pub(crate) fn reverse(state: &Path, id: u64) -> Result<Reversal> {
     for step in steps.iter().rev() {
         match later_edit(step)? {
             Some((written, current)) => match unmerge(&step.kept(&run), &written, &current)? {
-                Some(merged) => reversal.ops.push(Op::save(&merged)),
+                Some(merged) => {
+                    reversal.ops.push(Op::save(&merged).rebuildable(step.op.new.rebuildable, step.op.old.rebuildable))
+                }
                 None => reversal.left.push(current.path),
             },
             None => reversal.ops.extend(inverse(step, step.kept(&run))),
@@ -65,9 +67,11 @@ fn later_edit(step: &Step) -> Result<Option<(Document, Document)>> {
 
 /// `current` without the step's own edit, unless that touches what the user typed.
 fn unmerge(kept: &Path, written: &Document, current: &Document) -> Result<Option<Document>> {
-    let before = Document::read(kept)?;
-    let whole = |copy: &Document| credentials::restored(copy, current);
-    Ok(before
-        .and_then(|before| lines::merge(&whole(written), &current.text, &whole(&before)))
-        .map(|text| current.with_text(text)))
+    let Some(before) = Document::read_verbatim(kept)? else { return Ok(None) };
+    let [mut before, written] = [&before, written].map(|copy| credentials::restored(copy, current));
+    if current.on_disk == Some(Digest::of(written.encode())) {
+        (before.path, before.on_disk) = (current.path.clone(), current.on_disk);
+        return Ok(Some(before));
+    }
+    Ok(lines::merge(&written.text, &current.text, &before.with_lf().text).map(|text| current.with_text(text)))
 }

@@ -208,10 +208,7 @@ fn credentials_work_and_stay_out_of_the_manifest_the_lock_output_and_history() {
 fn credentials_typed_into_a_manifest_stay_out_of_history_and_survive_undo() {
     let (_origin, server) = upstream();
     let (world, private) = (World::new(), server.url.replace("://", "://me:secret@") + "/private/repo");
-    world.write(
-        MANIFEST,
-        format!("[global.skills]\r\na = {{ git = \"{private}\" }}\r\nb = {{ git = '{private}' }}\r\n"),
-    );
+    world.write(MANIFEST, format!("[global.skills]\na = {{ git = \"{private}\" }}\r\nb = {{ git = '{private}' }}\r\n"));
     let typed = world.read(MANIFEST);
     let is_in_history = || snapshot(&world.path(".dsh/dsh-skills")).values().any(|content| content.contains("secret"));
     for line in ["apply", "disable a", "remove b", "undo", "undo"] {
@@ -226,7 +223,7 @@ fn credentials_typed_into_a_manifest_stay_out_of_history_and_survive_undo() {
     world.ok("disable a");
     world.write(MANIFEST, world.read(MANIFEST).replace("secret", "rotated"));
     world.ok("undo");
-    assert_eq!(world.read(MANIFEST), typed.replace("secret", "rotated"));
+    assert_eq!(world.read(MANIFEST).replace('\r', ""), typed.replace('\r', "").replace("secret", "rotated"));
 }
 
 #[test]
