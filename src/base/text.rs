@@ -90,7 +90,11 @@ pub(crate) fn did_you_mean<'a>(typed: &str, candidates: impl IntoIterator<Item =
     let typed: String = typed.to_lowercase().chars().take(100).collect();
     let scored = candidates.into_iter().map(|candidate| (strsim::jaro_winkler(&typed, candidate), candidate));
     let (_, near) = scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0))?;
-    Some(t!("did you mean `{near}`?", "是不是想写 `{near}`？"))
+    Some(suggestion(near))
+}
+
+pub(crate) fn suggestion(near: &str) -> Text {
+    t!("did you mean `{near}`?", "是不是想写 `{near}`？")
 }
 
 /// Whether a character shows nothing, or reorders its neighbours, while a model still reads it.

@@ -6,12 +6,14 @@ mod complete;
 mod print;
 mod servers;
 mod terminal;
+mod usage;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 use std::sync::{Arc, OnceLock};
 
-use clap::Parser;
+use clap::error::ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand as Bare;
+use clap::{CommandFactory, Parser};
 use serde_json::Value;
 
 use self::args::Cli;
@@ -88,12 +90,10 @@ pub fn main() -> ExitCode {
     let env = Env::from_process_with(variables);
     LANG.get_or_init(|| env.as_ref().map_or(Lang::En, |env| Lang::of_locale(&env.locale)));
     let output = Output { json: arguments.iter().any(|argument| argument == "--json") };
-    let code = match Cli::try_parse_from(arguments) {
+    let code = match Cli::try_parse_from(&arguments) {
         Ok(cli) => env.and_then(|env| engine(env, &cli)).and_then(|engine| commands::run(engine, cli.command, output)),
-        Err(error) if output.json && error.use_stderr() => {
-            Err(Problem::new("usage", Text::raw(error.render().to_string().trim())))
-        }
-        Err(error) => error.exit(),
+        Err(error) if error.use_stderr() && (output.json || error.kind() != Bare) => Err(usage::problem(&error)),
+        Err(help) => usage::translated(Cli::command()).try_get_matches_from(&arguments).err().unwrap_or(help).exit(),
     };
     code.unwrap_or_else(|problem| output.failure(problem)).into()
 }

@@ -139,3 +139,28 @@ fn messages_follow_the_locale_and_json_does_not() {
     world.fails("disable b").says("没有名为");
     world.fails("disable b --json").says("no skill is called");
 }
+
+#[test]
+fn help_and_errors_of_usage_follow_the_locale() {
+    let mut world = World::new();
+    let cases = [
+        ("aply", "did you mean `apply`?", "没有 `aply` 命令"),
+        ("apply --forc", "did you mean `--force`?", "不接受 `--forc`"),
+        ("apply --force --keep-mine", "can't be used with `--keep-mine`", "不能与 `--keep-mine` 同时使用"),
+        ("disable", "`<NAME>...` is missing", "缺少 `<NAME>...`"),
+        ("gc --keep", "needs a value", "需要一个值"),
+        ("list --scope x", "use one of: workspace,", "可选：workspace,"),
+        ("layer", "Commands:", "命令："),
+    ];
+    for (line, english, _) in cases {
+        world.run(line).exits(2).says(english);
+    }
+    world.set("LANG", "zh_CN.UTF-8");
+    for (line, _, chinese) in cases {
+        world.run(line).exits(2).says(chinese);
+    }
+    world.run("aply --json").exits(2).says("there is no command");
+    world.ok("--help").says("显示版本").says("显示某个命令的帮助");
+    world.ok("help layer on").says("用法：").says("参数：").says("显示帮助");
+    world.ok("plugin install -h").says("[可选：web, desktop, headless] [默认：web]");
+}
