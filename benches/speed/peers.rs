@@ -1,7 +1,8 @@
 //! Us against kasetto, `unzip` and `git`.
 
 use std::cell::Cell;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use crate::race::{Runner, race};
 use crate::workload::{self, Home, PROGRAM};
@@ -15,25 +16,53 @@ pub fn settle(home: &Home, program: &str, line: &str) {
     home.output("sync", "");
 }
 
-fn fresh(home: &Home, program: &str, line: &str) -> std::process::Command {
+fn fresh(home: &Home, program: &str, line: &str) -> Command {
     home.reset();
     home.command(program, line)
 }
 
-pub fn folders() {
-    let kasetto = std::env::var("KASETTO").unwrap_or("kasetto".into());
-    let has_kasetto =
-        std::process::Command::new(&kasetto).arg("--version").env("KASETTO_NO_UPDATE_CHECK", "1").output().is_ok();
-    if !has_kasetto {
-        println!("kasetto is not installed, and is left out");
-    }
+/// One set of skills, with a home for us and one for the peers.
+struct Contest {
+    scratch: tempfile::TempDir,
+    source: PathBuf,
+    names: Vec<String>,
+    ours: Home,
+    theirs: Home,
+    kasetto: String,
+    has_kasetto: bool,
+}
+
+pub fn generated() {
     for count in [20, 1000] {
+        let contest = Contest::new(|source| workload::folders(source, count, 7));
+        contest.first_install();
+        contest.at_rest();
+        contest.toggle();
+        contest.disguised_edit();
+        contest.zips();
+    }
+}
+
+pub fn real() {
+    let Ok(folder) = std::env::var("SKILLS") else { return println!("SKILLS is not set") };
+    let contest = Contest::new(|source| {
+        assert!(Command::new("cp").arg("-rL").arg(folder).arg(source).status().unwrap().success())
+    });
+    contest.first_install();
+    contest.at_rest();
+}
+
+impl Contest {
+    /// `fill` creates a folder of skills at the path that it is given.
+    fn new(fill: impl FnOnce(&Path)) -> Self {
         let scratch = tempfile::tempdir().unwrap();
-        let (source, [ours, theirs]) =
-            (scratch.path().join("source"), ["ours", "theirs"].map(|name| Home::new(scratch.path().join(name))));
-        workload::folders(&source, count, 7);
-        ours.declare(workload::entries(&source, count, ""));
-        let names: Vec<_> = (0..count).map(workload::name).collect();
+        let source = scratch.path().join("source");
+        let [ours, theirs] = ["ours", "theirs"].map(|name| Home::new(scratch.path().join(name)));
+        fill(&source);
+        let mut names: Vec<_> =
+            source.read_dir().unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        ours.declare(workload::entries_named(&source, &names, ""));
         let config = format!(
             "destination: {}\nskills:\n  - source: {}\n    skills: [{}]\n",
             theirs.root().display(),
@@ -41,51 +70,60 @@ pub fn folders() {
             names.join(", ")
         );
         workload::write(&theirs.0.join(".config/kasetto/kasetto.yaml"), config);
-        let race = |title: &str, rounds, runners: Vec<Runner>| {
-            race(
-                &format!("{title}, {count} skills"),
-                rounds,
-                &runners
-                    .into_iter()
-                    .filter(|runner| has_kasetto || !runner.name.contains("kasetto"))
-                    .collect::<Vec<_>>(),
-            );
-        };
+        let kasetto = std::env::var("KASETTO").unwrap_or("kasetto".into());
+        let has_kasetto = theirs.command(&kasetto, "--version").output().is_ok();
+        if !has_kasetto {
+            println!("kasetto is not installed, and is left out");
+        }
+        Self { scratch, source, names, ours, theirs, kasetto, has_kasetto }
+    }
+
+    fn race(&self, title: &str, rounds: usize, mut runners: Vec<Runner>) {
+        runners.retain(|runner| self.has_kasetto || !runner.name.contains("kasetto"));
+        race(&format!("{title}, {} skills", self.names.len()), rounds, &runners);
+    }
+
+    fn first_install(&self) {
+        let Self { source, ours, theirs, kasetto, .. } = self;
         workload::write(
             &theirs.0.join("by-hand"),
             format!("set -e; cd; mkdir -p .dsh; cp -r {} .dsh/skills; sync", source.display()),
         );
-        let (we_have_it, they_have_it) = (|| ours.check(&source), || theirs.check(&source));
-        race(
+        let check = &|| theirs.check(source);
+        self.race(
             "cold install from folders",
             7,
             vec![
-                Runner { name: "dsh-skills apply", command: &|| fresh(&ours, PROGRAM, "apply"), check: &we_have_it },
-                Runner { name: "cp -r, sync", command: &|| fresh(&theirs, "sh", "../by-hand"), check: &they_have_it },
                 Runner {
-                    name: "kasetto sync",
-                    command: &|| fresh(&theirs, &kasetto, "sync --global"),
-                    check: &they_have_it,
+                    name: "dsh-skills apply",
+                    command: &|| fresh(ours, PROGRAM, "apply"),
+                    check: &|| ours.check(source),
                 },
+                Runner { name: "cp -r, sync", command: &|| fresh(theirs, "sh", "../by-hand"), check },
+                Runner { name: "kasetto sync", command: &|| fresh(theirs, kasetto, "sync --global"), check },
             ],
         );
-        ours.commit(&source);
-        settle(&ours, PROGRAM, "apply");
+    }
+
+    fn at_rest(&self) {
+        let Self { source, names, ours, theirs, kasetto, .. } = self;
+        ours.commit(source);
+        settle(ours, PROGRAM, "apply");
         let status = format!("-C {} status", source.display());
-        settle(&ours, "git", &status);
-        let toggles = Cell::new(0);
-        let toggle = || {
-            ours.command(PROGRAM, ["disable skill-00007", "enable skill-00007"][toggles.replace(toggles.get() + 1) % 2])
-        };
-        race(
+        settle(ours, "git", &status);
+        self.race(
             "nothing to do",
             41,
             vec![
-                Runner { name: "dsh-skills apply", command: &|| ours.command(PROGRAM, "apply"), check: &we_have_it },
+                Runner {
+                    name: "dsh-skills apply",
+                    command: &|| ours.command(PROGRAM, "apply"),
+                    check: &|| ours.check(source),
+                },
                 Runner {
                     name: "kasetto sync",
-                    command: &|| theirs.command(&kasetto, "sync --global"),
-                    check: &they_have_it,
+                    command: &|| theirs.command(kasetto, "sync --global"),
+                    check: &|| theirs.check(source),
                 },
                 Runner {
                     name: "git status, of one tree",
@@ -94,24 +132,32 @@ pub fn folders() {
                 },
             ],
         );
-        let lists_all = |home: &Home, program, line| assert!(home.output(program, line).contains(&names[count - 1]));
-        race(
+        let lists_all =
+            |home: &Home, program, line| assert!(home.output(program, line).contains(names.last().unwrap()));
+        self.race(
             "list",
             41,
             vec![
                 Runner {
                     name: "dsh-skills list",
                     command: &|| ours.command(PROGRAM, "list"),
-                    check: &|| lists_all(&ours, PROGRAM, "list"),
+                    check: &|| lists_all(ours, PROGRAM, "list"),
                 },
                 Runner {
                     name: "kasetto list",
-                    command: &|| theirs.command(&kasetto, "list --global"),
-                    check: &|| lists_all(&theirs, &kasetto, "list --global"),
+                    command: &|| theirs.command(kasetto, "list --global"),
+                    check: &|| lists_all(theirs, kasetto, "list --global"),
                 },
             ],
         );
-        race(
+    }
+
+    fn toggle(&self) {
+        let (ours, toggles) = (&self.ours, Cell::new(0));
+        let toggle = || {
+            ours.command(PROGRAM, ["disable skill-00007", "enable skill-00007"][toggles.replace(toggles.get() + 1) % 2])
+        };
+        self.race(
             "one toggle",
             21,
             vec![
@@ -123,35 +169,42 @@ pub fn folders() {
                 },
             ],
         );
-        sees_a_disguised_edit(&ours);
-        let archives = scratch.path().join("zips");
-        workload::zips(&archives, count);
-        ours.declare(workload::entries(&archives, count, ".zip"));
+    }
+
+    /// An edit that keeps the file's size and mtime must be seen.
+    fn disguised_edit(&self) {
+        let path = self.ours.root().join("skill-00003/scripts/run.py");
+        let modified = path.metadata().unwrap().modified().unwrap();
+        workload::write(&path, std::fs::read_to_string(&path).unwrap().to_uppercase());
+        std::fs::File::options().write(true).open(&path).unwrap().set_modified(modified).unwrap();
+        assert!(self.ours.output(PROGRAM, "apply").contains("modified"));
+    }
+
+    fn zips(&self) {
+        let Self { source, names, ours, theirs, .. } = self;
+        let archives = self.scratch.path().join("zips");
+        workload::zips(&archives, names.len());
+        ours.declare(workload::entries_named(&archives, names, ".zip"));
         let unzip = || {
             let mut command =
-                fresh(&theirs, "unzip", &format!("-q {}/*.zip -d {}", archives.display(), theirs.root().display()));
+                fresh(theirs, "unzip", &format!("-q {}/*.zip -d {}", archives.display(), theirs.root().display()));
             command.stderr(std::process::Stdio::null());
             command
         };
         std::fs::create_dir_all(theirs.0.join(".dsh")).unwrap();
-        race(
+        self.race(
             "cold install from zips",
             7,
             vec![
-                Runner { name: "dsh-skills apply", command: &|| fresh(&ours, PROGRAM, "apply"), check: &we_have_it },
-                Runner { name: "unzip, in one process", command: &unzip, check: &they_have_it },
+                Runner {
+                    name: "dsh-skills apply",
+                    command: &|| fresh(ours, PROGRAM, "apply"),
+                    check: &|| ours.check(source),
+                },
+                Runner { name: "unzip, in one process", command: &unzip, check: &|| theirs.check(source) },
             ],
         );
     }
-}
-
-/// An edit that keeps the file's size and mtime.
-fn sees_a_disguised_edit(home: &Home) {
-    let path = home.root().join("skill-00003/scripts/run.py");
-    let modified = path.metadata().unwrap().modified().unwrap();
-    workload::write(&path, std::fs::read_to_string(&path).unwrap().to_uppercase());
-    std::fs::File::options().write(true).open(&path).unwrap().set_modified(modified).unwrap();
-    assert!(home.output(PROGRAM, "apply").contains("modified"));
 }
 
 pub fn git() {

@@ -71,9 +71,14 @@ pub fn zips(folder: &Path, count: usize) {
 }
 
 /// One entry for each skill, with its source at `<folder>/<name><ending>`.
+pub fn entries_named(folder: &Path, names: &[String], ending: &str) -> String {
+    let line = |name| format!("{name} = {{ path = '{}/{name}{ending}' }}\n", folder.display());
+    "[global.skills]\n".to_owned() + &names.iter().map(line).collect::<String>()
+}
+
+/// [`entries_named`], for generated skills.
 pub fn entries(folder: &Path, count: usize, ending: &str) -> String {
-    let line = |index| format!("{0} = {{ path = '{1}/{0}{ending}' }}\n", name(index), folder.display());
-    "[global.skills]\n".to_owned() + &(0..count).map(line).collect::<String>()
+    entries_named(folder, &(0..count).map(name).collect::<Vec<_>>(), ending)
 }
 
 pub struct Home(pub PathBuf);
