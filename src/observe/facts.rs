@@ -10,6 +10,7 @@ use crate::base::{HashMap, HashSet, paths};
 use crate::host::OFF;
 use crate::resolve::Inputs;
 use crate::resolve::render::Recipe;
+use crate::source::Source;
 use crate::source::secrets::{Ignored, stays_out};
 
 pub(crate) struct Facts<'r, 'a> {
@@ -36,14 +37,19 @@ impl<'r, 'a> Facts<'r, 'a> {
             declared.extend(section.sources().filter_map(|spec| Some(under(spec.local.as_ref()?, &spec.subdir))));
         }
         let supplies = self.inputs.supplies;
-        for expansion in supplies.collections.iter().filter_map(|expanded| expanded.result.as_ref().ok()) {
+        // What is inside an archive has no path of its own to resolve.
+        let has_parts = |source: &Source| source.local("").is_some_and(|path| !path.is_file());
+        let expansions = supplies.collections.iter().filter_map(|expanded| expanded.result.as_ref().ok());
+        for expansion in expansions.filter(|expansion| has_parts(&expansion.source)) {
             declared.extend(expansion.members.iter().filter_map(|(_, found)| expansion.source.local(&found.path)));
         }
         let picked =
             supplies.by_place.iter().flat_map(|supplies| supplies.values()).filter(|supply| supply.member.is_none());
         let picked = picked
             .filter_map(|supply| supply.goods.as_ref()?.as_ref().ok().filter(|goods| goods.path != supply.spec.subdir));
-        declared.extend(picked.filter_map(|goods| goods.source.local(&goods.path)));
+        declared.extend(
+            picked.filter(|goods| has_parts(&goods.source)).filter_map(|goods| goods.source.local(&goods.path)),
+        );
         let mut parents = HashMap::<&Path, PathBuf>::default();
         let mut found = HashSet::default();
         for path in &declared {
