@@ -57,7 +57,7 @@ pub(super) fn run(engine: Engine, command: Command, output: Output) -> Result<u8
     // The process ends with the command, and freeing a large cache first would only make it slower.
     let engine = &*Box::leak(Box::new(engine));
     let env = engine.env();
-    if !matches!(command, Command::Watch(_) | Command::Ui { .. } | Command::Rpc | Command::Mcp) {
+    if !matches!(command, Command::Watch(_) | Command::Ui { .. } | Command::Mcp) {
         // This thread would only wait. As one of the pool, it spares a small run a thread and each handover.
         let _default_pool = rayon::ThreadPoolBuilder::new().use_current_thread().build_global();
     }
