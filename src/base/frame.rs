@@ -11,8 +11,9 @@ pub(crate) enum Unreadable {
 }
 
 pub(crate) fn encode(version: u32, value: &impl Serialize) -> std::io::Result<Vec<u8>> {
-    let header = [*MAGIC, version.to_le_bytes(), [0; 4]].concat();
-    let mut bytes = postcard::to_extend(value, header).map_err(std::io::Error::other)?;
+    // Postcard writes an array of bytes as it is.
+    let header = [*MAGIC, version.to_le_bytes(), [0; 4]];
+    let mut bytes = postcard::to_stdvec(&(header, value)).map_err(std::io::Error::other)?;
     let checksum = checksum(version, &bytes[12..]);
     bytes[8..12].copy_from_slice(&checksum.to_le_bytes());
     Ok(bytes)
