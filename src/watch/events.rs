@@ -1,6 +1,8 @@
 //! Keeps a watch on each folder that matters, and sorts the events that matter from those that don't.
 //!
-//! No watch is recursive, so none is spent on `node_modules` or on anything else that we did not install.
+//! On Linux each folder costs a watch, so none is recursive, and none is spent on `node_modules`. Windows
+//! and macOS watch a whole tree for the same price. Windows must: a watch holds its folder open, and then
+//! no folder above it can be renamed, so a skill with a subfolder could not be removed.
 
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::Sender;
@@ -20,6 +22,10 @@ pub(super) struct Events {
     /// Each watched folder by its real path, with the other paths that it is known by.
     watched: HashMap<PathBuf, Vec<PathBuf>>,
     aliases: HashSet<PathBuf>,
+    /// Whether one recursive watch serves all that is below a root or a source.
+    by_tree: bool,
+    /// The watched folders that have a watch of their own, with whether it is recursive.
+    held: HashMap<PathBuf, bool>,
     /// Folders in which every name matters.
     folders: HashSet<PathBuf>,
     /// Single paths that matter, with the folders above them.
@@ -35,7 +41,7 @@ pub(super) struct Events {
 impl Events {
     /// Without a sender, nothing is ever watched.
     pub fn new(sender: Option<Sender<Message>>) -> Self {
-        Self { sender, ..Self::default() }
+        Self { sender, by_tree: cfg!(any(windows, target_os = "macos")), ..Self::default() }
     }
 
     /// Says whether the event matters.
@@ -98,12 +104,23 @@ impl Events {
                 path.ancestors().take_while(|path| !self.paths.contains(*path)).map(Path::to_owned).collect();
             self.paths.extend(fresh);
         }
-        let is_behind = self.rewatch(&mut watcher)?;
+        let mut ops = self.renew();
+        ops.extend(self.hold());
+        // A folder that has gone again, or that may not be read, is no reason to give up on the rest.
+        while !ops.is_empty()
+            && let Err(error) = watcher.update_paths(std::mem::take(&mut ops))
+        {
+            if matches!(error.source.kind, notify::ErrorKind::MaxFilesWatch) {
+                return Err(error.source);
+            }
+            ops = error.remaining;
+        }
         self.watcher = Some(watcher);
-        Ok(is_behind)
+        Ok(!self.changed.is_empty())
     }
 
-    fn rewatch(&mut self, watcher: &mut RecommendedWatcher) -> notify::Result<bool> {
+    /// Brings `watched` up to date. Returns the ends of the watches that are void.
+    fn renew(&mut self) -> Vec<PathOp> {
         let holders: HashSet<_> = self.paths.iter().filter_map(|path| path.parent()).collect();
         let mut replaced = std::mem::take(&mut self.replaced);
         replaced.retain(|path| {
@@ -118,32 +135,83 @@ impl Events {
         let mut ops = Vec::new();
         for (real, aliases) in self.watched.extract_if(is_void) {
             aliases.iter().for_each(|alias| _ = self.aliases.remove(alias));
-            ops.push(PathOp::unwatch(real));
+            ops.extend(self.held.remove(&real).map(|_| PathOp::unwatch(real)));
         }
-        let mut is_behind = false;
         for folder in self.folders.iter().map(PathBuf::as_path).chain(holders) {
             if self.watched.contains_key(folder) || self.aliases.contains(folder) || !folder.is_dir() {
                 continue;
             }
             let real = paths::real(folder);
-            ops.extend((!self.watched.contains_key(&real)).then(|| PathOp::watch_non_recursive(real.clone())));
             let aliases = self.watched.entry(real.clone()).or_default();
             if real != folder {
                 aliases.push(folder.to_owned());
                 self.aliases.insert(folder.to_owned());
             }
             self.changed.insert(folder.to_owned());
-            is_behind = true;
         }
-        // A folder that has gone again, or that may not be read, is no reason to give up on the rest.
-        while !ops.is_empty()
-            && let Err(error) = watcher.update_paths(std::mem::take(&mut ops))
-        {
-            if matches!(error.source.kind, notify::ErrorKind::MaxFilesWatch) {
-                return Err(error.source);
+        ops
+    }
+
+    /// Brings `held` up to date with `watched`, and returns what that asks of the watcher.
+    fn hold(&mut self) -> Vec<PathOp> {
+        let is_tree = |path: &Path| {
+            let known_as = self.watched.get_key_value(path).into_iter();
+            known_as.flat_map(|(real, aliases)| aliases.iter().chain([real])).any(|path| self.folders.contains(path))
+        };
+        let (mut ends, mut starts) = (Vec::new(), Vec::new());
+        for (real, aliases) in &self.watched {
+            let is_covered = self.by_tree && real.ancestors().skip(1).any(is_tree);
+            let wanted = (!is_covered).then(|| self.by_tree && is_tree(real));
+            if wanted == self.held.get(real).copied() {
+                continue;
             }
-            ops = error.remaining;
+            ends.extend(self.held.remove(real).map(|_| PathOp::unwatch(real)));
+            if let Some(is_recursive) = wanted {
+                self.held.insert(real.clone(), is_recursive);
+                starts.push(if is_recursive {
+                    PathOp::watch_recursive(real)
+                } else {
+                    PathOp::watch_non_recursive(real)
+                });
+                self.changed.extend(aliases.iter().chain([real]).cloned());
+            }
         }
-        Ok(is_behind)
+        ends.into_iter().chain(starts).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn by_tree_no_folder_inside_a_root_or_a_source_is_held_and_a_deep_change_is_seen() {
+        let scratch = tempfile::tempdir().unwrap();
+        let root = paths::real(scratch.path()).join("root");
+        let [skill, inner] = [root.join("a"), root.join("a").join("scripts")];
+        std::fs::create_dir_all(&inner).unwrap();
+        let (sender, inbox) = std::sync::mpsc::channel();
+        let mut events = Events { by_tree: true, ..Events::new(Some(sender)) };
+        // The second round is a collection that gives way to an entry for one of its skills.
+        for (top, folders) in [(&root, vec![&root, &skill, &inner]), (&skill, vec![&skill, &inner])] {
+            let leads = Leads { paths: vec![top.clone()], ..Leads::default() };
+            assert!(events.follow(&[], Some((leads, folders.into_iter().cloned().collect()))).unwrap());
+            assert_eq!(
+                events.held.iter().filter(|(path, _)| path.starts_with(top)).collect::<Vec<_>>(),
+                [(top, &true)]
+            );
+            // As in the pass that follows. Wine watches a subfolder only once it has been opened.
+            [&skill, &inner].iter().for_each(|folder| drop(std::fs::read_dir(folder)));
+            events.take();
+            let file = inner.join(top.file_name().unwrap());
+            std::fs::write(&file, "").unwrap();
+            while !events.changed.contains(&file) {
+                let Ok(Message::Event(event)) = inbox.recv_timeout(std::time::Duration::from_secs(60)) else {
+                    panic!("no event for {}", file.display())
+                };
+                events.note(event);
+            }
+            events.take();
+        }
     }
 }

@@ -25,5 +25,4 @@ mod reconcile;
 mod remote;
 mod repair;
 mod servers;
-#[cfg(unix)]
 mod watch;

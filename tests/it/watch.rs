@@ -37,11 +37,16 @@ fn linger() {
     std::thread::sleep(Duration::from_millis(1500));
 }
 
+/// Windows has no signals, and there the daemon is killed.
 fn stop(mut daemon: Running, signal: &str) {
+    if cfg!(windows) {
+        return;
+    }
     Outcome::of(std::process::Command::new("kill").args([signal, &daemon.child.id().to_string()])).exits(0);
     assert_eq!(daemon.child.wait().unwrap().code(), Some(0));
 }
 
+#[cfg(unix)]
 #[test]
 fn every_save_is_seen_also_by_rename_behind_a_link() {
     let world = World::new();
@@ -117,6 +122,8 @@ fn a_broken_manifest_keeps_the_last_good_state_and_is_logged_once() {
 #[test]
 fn a_removal_waits_until_the_manifest_has_stood_for_a_second() {
     let (world, _daemon) = watching("");
+    world.write(".dsh/src/a/scripts/run.py", "");
+    until_there(&world, ".dsh/skills/a/scripts/run.py");
     world.skills(".dsh/src", "b");
     let saved = Instant::now();
     world.declare("b = { path = \"src/b\" }");
@@ -219,6 +226,7 @@ fn events_lost_to_an_overflow_are_made_up_for() {
     until_reads(&world, ON, "unseen");
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 #[ignore = "needs user namespaces"]
 fn exhausted_inotify_limits_fall_back_to_polling() {
@@ -310,6 +318,7 @@ fn a_soak_ends_converged_with_no_edit_lost_and_no_growth() {
     assert!(samples[1].0 < samples[0].0 + 1500 && samples[1].1 <= samples[0].1, "{samples:?}");
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 #[ignore = "needs systemd-analyze"]
 fn the_service_carries_dsh_home_whatever_it_holds() {
