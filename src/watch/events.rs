@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::Sender;
 
 use notify::event::ModifyKind;
-use notify::{Config, EventKind, EventKindMask, PathOp, RecommendedWatcher, Watcher};
+use notify::{Config, EventKind, EventKindMask, PathOp, RecommendedWatcher, RecursiveMode, WatchPathConfig, Watcher};
 
 use super::Message;
 use crate::base::{HashMap, HashSet, paths};
@@ -19,13 +19,11 @@ pub(super) struct Events {
     /// Where the watcher will send events. Taken when it starts.
     sender: Option<Sender<Message>>,
     watcher: Option<RecommendedWatcher>,
-    /// Each watched folder by its real path, with the other paths that it is known by.
-    watched: HashMap<PathBuf, Vec<PathBuf>>,
+    /// By real path.
+    watched: HashMap<PathBuf, Watched>,
     aliases: HashSet<PathBuf>,
     /// Whether one recursive watch serves all that is below a root or a source.
     by_tree: bool,
-    /// The watched folders that have a watch of their own, with whether it is recursive.
-    held: HashMap<PathBuf, bool>,
     /// Folders in which every name matters.
     folders: HashSet<PathBuf>,
     /// Single paths that matter, with the folders above them.
@@ -36,6 +34,20 @@ pub(super) struct Events {
     replaced: HashSet<PathBuf>,
     is_manifest_touched: bool,
     is_lost: bool,
+}
+
+#[derive(Default)]
+struct Watched {
+    /// The other paths that the folder is known by.
+    aliases: Vec<PathBuf>,
+    /// Its own watch, unless one above serves it.
+    held: Option<RecursiveMode>,
+}
+
+impl Watched {
+    fn paths<'a>(&'a self, real: &'a PathBuf) -> impl Iterator<Item = &'a PathBuf> {
+        self.aliases.iter().chain([real])
+    }
 }
 
 impl Events {
@@ -55,7 +67,11 @@ impl Events {
             matches!(event.kind, EventKind::Create(_) | EventKind::Remove(_) | EventKind::Modify(ModifyKind::Name(_)));
         let mut matters = false;
         for real in event.paths.into_iter().filter(|_| !event.kind.is_access()) {
-            let others = real.parent().and_then(|parent| self.watched.get(parent)).into_iter().flatten();
+            let others = real
+                .parent()
+                .and_then(|parent| self.watched.get(parent))
+                .into_iter()
+                .flat_map(|parent| &parent.aliases);
             let known_as: Vec<_> = others.filter_map(|alias| Some(alias.join(real.file_name()?))).collect();
             for path in known_as.into_iter().chain([real]) {
                 let is_ours = path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(".dsh-skills-"));
@@ -129,20 +145,20 @@ impl Events {
         let is_replaced =
             |path: &PathBuf| !replaced.is_empty() && path.ancestors().any(|ancestor| replaced.contains(ancestor));
         let is_wanted = |path: &PathBuf| self.folders.contains(path) || holders.contains(path.as_path());
-        let is_void = |real: &PathBuf, aliases: &mut Vec<PathBuf>| {
-            aliases.iter().chain([real]).any(is_replaced) || !aliases.iter().chain([real]).any(is_wanted)
+        let is_void = |real: &PathBuf, folder: &mut Watched| {
+            folder.paths(real).any(is_replaced) || !folder.paths(real).any(is_wanted)
         };
         let mut ops = Vec::new();
-        for (real, aliases) in self.watched.extract_if(is_void) {
+        for (real, Watched { aliases, held }) in self.watched.extract_if(is_void) {
             aliases.iter().for_each(|alias| _ = self.aliases.remove(alias));
-            ops.extend(self.held.remove(&real).map(|_| PathOp::unwatch(real)));
+            ops.extend(held.map(|_| PathOp::unwatch(real)));
         }
         for folder in self.folders.iter().map(PathBuf::as_path).chain(holders) {
             if self.watched.contains_key(folder) || self.aliases.contains(folder) || !folder.is_dir() {
                 continue;
             }
             let real = paths::real(folder);
-            let aliases = self.watched.entry(real.clone()).or_default();
+            let aliases = &mut self.watched.entry(real.clone()).or_default().aliases;
             if real != folder {
                 aliases.push(folder.to_owned());
                 self.aliases.insert(folder.to_owned());
@@ -152,29 +168,25 @@ impl Events {
         ops
     }
 
-    /// Brings `held` up to date with `watched`, and returns what that asks of the watcher.
+    /// Settles which watched folders get a watch of their own, and returns what that asks of the watcher.
     fn hold(&mut self) -> Vec<PathOp> {
         let is_tree = |path: &Path| {
-            let known_as = self.watched.get_key_value(path).into_iter();
-            known_as.flat_map(|(real, aliases)| aliases.iter().chain([real])).any(|path| self.folders.contains(path))
+            let folder = self.watched.get_key_value(path);
+            folder.is_some_and(|(real, folder)| folder.paths(real).any(|path| self.folders.contains(path)))
         };
+        let wanted = |real: &Path| match self.by_tree {
+            true if real.ancestors().skip(1).any(is_tree) => None,
+            true if is_tree(real) => Some(RecursiveMode::Recursive),
+            _ => Some(RecursiveMode::NonRecursive),
+        };
+        let modes: Vec<_> = self.watched.keys().map(|real| wanted(real)).collect();
         let (mut ends, mut starts) = (Vec::new(), Vec::new());
-        for (real, aliases) in &self.watched {
-            let is_covered = self.by_tree && real.ancestors().skip(1).any(is_tree);
-            let wanted = (!is_covered).then(|| self.by_tree && is_tree(real));
-            if wanted == self.held.get(real).copied() {
-                continue;
-            }
-            ends.extend(self.held.remove(real).map(|_| PathOp::unwatch(real)));
-            if let Some(is_recursive) = wanted {
-                self.held.insert(real.clone(), is_recursive);
-                starts.push(if is_recursive {
-                    PathOp::watch_recursive(real)
-                } else {
-                    PathOp::watch_non_recursive(real)
-                });
-                self.changed.extend(aliases.iter().chain([real]).cloned());
-            }
+        for ((real, folder), mode) in
+            self.watched.iter_mut().zip(modes).filter(|((_, folder), mode)| folder.held != *mode)
+        {
+            ends.extend(std::mem::replace(&mut folder.held, mode).map(|_| PathOp::unwatch(real)));
+            starts.extend(mode.map(|mode| PathOp::Watch(real.clone(), WatchPathConfig::new(mode))));
+            self.changed.extend(folder.paths(real).cloned());
         }
         ends.into_iter().chain(starts).collect()
     }
@@ -196,10 +208,9 @@ mod tests {
         for (top, folders) in [(&root, vec![&root, &skill, &inner]), (&skill, vec![&skill, &inner])] {
             let leads = Leads { paths: vec![top.clone()], ..Leads::default() };
             assert!(events.follow(&[], Some((leads, folders.into_iter().cloned().collect()))).unwrap());
-            assert_eq!(
-                events.held.iter().filter(|(path, _)| path.starts_with(top)).collect::<Vec<_>>(),
-                [(top, &true)]
-            );
+            let below = events.watched.iter().filter(|(path, _)| path.starts_with(top));
+            let held: Vec<_> = below.filter_map(|(path, folder)| Some((path, folder.held?))).collect();
+            assert_eq!(held, [(top, RecursiveMode::Recursive)]);
             // As in the pass that follows. Wine watches a subfolder only once it has been opened.
             [&skill, &inner].iter().for_each(|folder| drop(std::fs::read_dir(folder)));
             events.take();
