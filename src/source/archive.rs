@@ -3,7 +3,7 @@
 //! Nothing is unpacked here: entries are listed, checked, and read on demand.
 
 use std::cell::Cell;
-use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -11,6 +11,7 @@ use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use zip::ZipArchive;
 
 use super::index::{Indexed, Listing};
+use super::reopening::Reopening;
 use super::spool::Spool;
 use super::store::{Node, Store, refused};
 use crate::base::content::{Blobs, Reading};
@@ -19,10 +20,9 @@ use crate::base::{HashSet, Problem, Result, Text, limits, t};
 
 /// The archive at `path`; `None` if the file is not one.
 pub(super) fn open(path: &Path, opened_as: Witnesses, scratch: &Path) -> Result<Option<Arc<dyn Store>>> {
-    let mut file = Reopening { path: path.into(), file: None };
-    let mut magic = Vec::new();
+    let mut file = Reopening::new(path)?;
+    let (packed, mut magic) = (file.size, Vec::new());
     (&mut file).take(2).read_to_end(&mut magic)?;
-    let packed = file.seek(SeekFrom::End(0))?;
     file.rewind()?;
     let (listing, blobs) = match &magic[..] {
         b"PK" => zip(file, Budget { packed, unpacked: 0 })?,
@@ -53,43 +53,6 @@ impl Budget {
         self.unpacked = self.unpacked.saturating_add(size);
         let limit = self.packed.saturating_mul(limits::RATIO).clamp(limits::ANY_RATIO_BYTES, limits::UNPACKED_BYTES);
         if self.unpacked > limit { Err(limits::too_large(limit).within(name)) } else { Ok(()) }
-    }
-}
-
-/// A file whose clones open it afresh, so that a thousand idle archives hold no descriptor.
-struct Reopening {
-    path: Arc<Path>,
-    file: Option<BufReader<fs_err::File>>,
-}
-
-impl Clone for Reopening {
-    fn clone(&self) -> Self {
-        Self { path: self.path.clone(), file: None }
-    }
-}
-
-impl Reopening {
-    fn file(&mut self) -> io::Result<&mut BufReader<fs_err::File>> {
-        match &mut self.file {
-            Some(file) => Ok(file),
-            closed => Ok(closed.insert(BufReader::new(fs_err::File::open(&*self.path)?))),
-        }
-    }
-}
-
-impl Read for Reopening {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.file()?.read(buffer)
-    }
-}
-
-impl Seek for Reopening {
-    fn seek(&mut self, position: SeekFrom) -> io::Result<u64> {
-        self.file()?.seek(position)
-    }
-
-    fn stream_position(&mut self) -> io::Result<u64> {
-        self.file()?.stream_position()
     }
 }
 

@@ -11,6 +11,7 @@ mod http;
 mod index;
 mod network;
 mod registry;
+mod reopening;
 pub(crate) mod secrets;
 mod spec;
 mod spool;
