@@ -47,6 +47,17 @@ fn every_layout_gives_the_same_skill() {
 }
 
 #[test]
+fn one_engine_reads_an_archive_afresh_once_it_is_replaced() {
+    let world = with_archive("a.zip", Vec::new());
+    let engine = world.engine();
+    for round in 10..30 {
+        world.write(".dsh/a.zip", zip(&[("SKILL.md", &skill("a")), ("round", &round.to_string())]));
+        assert_eq!(engine.apply(&[], &Default::default()).unwrap().problems, []);
+        assert_eq!(world.read(".dsh/skills/a/round"), round.to_string());
+    }
+}
+
+#[test]
 fn a_lone_markdown_file_is_a_flat_skill_and_can_become_a_folder() {
     let world = with_archive("a.zip", zip(&[("wrap/notes.md", &skill("a")), ("wrap/README.md", "")]));
     world.ok("apply");
