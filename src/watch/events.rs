@@ -211,8 +211,6 @@ mod tests {
             let below = events.watched.iter().filter(|(path, _)| path.starts_with(top));
             let held: Vec<_> = below.filter_map(|(path, folder)| Some((path, folder.held?))).collect();
             assert_eq!(held, [(top, RecursiveMode::Recursive)]);
-            // As in the pass that follows. Wine watches a subfolder only once it has been opened.
-            [&skill, &inner].iter().for_each(|folder| drop(std::fs::read_dir(folder)));
             events.take();
             let file = inner.join(top.file_name().unwrap());
             std::fs::write(&file, "").unwrap();
