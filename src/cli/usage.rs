@@ -76,7 +76,8 @@ pub(super) fn problem(error: &Error) -> Problem {
     };
     let near = [ContextKind::SuggestedSubcommand, ContextKind::SuggestedArg, ContextKind::SuggestedValue];
     let hint = match (near.into_iter().find_map(get), get(ContextKind::ValidValue)) {
-        (Some(near), _) => suggestion(&near.replace(", ", "`, `")),
+        // Of several, clap names the nearest last.
+        (Some(near), _) => suggestion(near.rsplit(", ").next().unwrap_or_default()),
         (None, Some(values)) => t!("use one of: {values}", "可选：{values}"),
         (None, None) => t!("add `--help` to see the usage and examples", "加上 `--help` 可查看用法和示例"),
     };

@@ -144,7 +144,7 @@ fn messages_follow_the_locale_and_json_does_not() {
 fn help_and_errors_of_usage_follow_the_locale() {
     let mut world = World::new();
     let cases = [
-        ("aply", "did you mean `apply`?", "没有 `aply` 命令"),
+        ("disabel", "did you mean `disable`?", "没有 `disabel` 命令"),
         ("apply --forc", "did you mean `--force`?", "不接受 `--forc`"),
         ("apply --force --keep-mine", "can't be used with `--keep-mine`", "不能与 `--keep-mine` 同时使用"),
         ("disable", "`<NAME>...` is missing", "缺少 `<NAME>...`"),
