@@ -12,7 +12,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 use std::sync::{Arc, OnceLock};
 
-use clap::error::ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand as Bare;
+use clap::error::ErrorKind::{DisplayHelpOnMissingArgumentOrSubcommand as Bare, DisplayVersion};
 use clap::{CommandFactory, Parser};
 use serde_json::Value;
 
@@ -93,6 +93,7 @@ pub fn main() -> ExitCode {
     let code = match Cli::try_parse_from(&arguments) {
         Ok(cli) => env.and_then(|env| engine(env, &cli)).and_then(|engine| commands::run(engine, cli.command, output)),
         Err(error) if error.use_stderr() && (output.json || error.kind() != Bare) => Err(usage::problem(&error)),
+        Err(version) if version.kind() == DisplayVersion => version.exit(),
         Err(help) => usage::translated(Cli::command()).try_get_matches_from(&arguments).err().unwrap_or(help).exit(),
     };
     code.unwrap_or_else(|problem| output.failure(problem)).into()
