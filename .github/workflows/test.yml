@@ -23,8 +23,6 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           node-version: 22
-      - run: npm ci --ignore-scripts
-        working-directory: tests/dsh/catalog
+      - run: tests/dsh/install "$RUNNER_TEMP/dsh" && echo "DSH_CATALOG=$RUNNER_TEMP/dsh/catalog" >> "$GITHUB_ENV"
+        if: runner.os == 'Linux'
       - run: cargo test --locked
-        env:
-          DSH_CATALOG: ${{ github.workspace }}/tests/dsh/catalog

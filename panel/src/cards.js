@@ -16,7 +16,7 @@ import { arrange, button, el, present } from './dom.js'
  * @param {Skill} skill
  */
 export function idOf(skill) {
-  return skill.path.replace(/\.disabled$/, '')
+  return skill.scope === 'plugin' ? skill.name : skill.path.replace(/\.disabled$/, '')
 }
 
 /**
@@ -40,7 +40,7 @@ function createCard(t, actions, skill) {
   const offHereLabel = el('label', {}, offHere, t('offHere'))
   const remove = Object.assign(
     button(t('delete'), () => actions.remove(skill), 'quiet'),
-    { ariaLabel: t('deleteName', { name }), hidden: skill.scope === 'bundled' },
+    { ariaLabel: t('deleteName', { name }), hidden: skill.scope === 'bundled' || skill.scope === 'plugin' },
   )
   const [about, badges, cost] = [
     el('p', { className: 'about' }),
@@ -125,7 +125,7 @@ export function createList(t, actions) {
       const skills = matches.filter((skill) => skill.scope === scope)
       if (skills.length === 0) return []
       const { section, all, about, list } = groupOf(scope)
-      about.textContent = `${label} · ${skills.length}`
+      about.textContent = [label, skills.length].filter(Boolean).join(' · ')
       all.checked = skills.every((skill) => selection.has(idOf(skill)))
       all.onchange = () => actions.select(skills, all.checked)
       const elements = skills.slice(0, limit).map((skill) => {

@@ -145,7 +145,9 @@ export async function showDetails(stage, details, scopes) {
   ]
   const content = [table(details.frontmatter.map(({ key, value }) => [key, value])), body, facts, files]
   const beside = el('label', {}, t('destination'), picker)
-  const choice = await ask(stage, details.name, content, choices.slice(details.scope === 'bundled' ? 1 : 0), beside)
+  // A bundled skill can only be copied, and a plugin's can't even be that.
+  const offered = choices.slice(['bundled', 'plugin'].indexOf(details.scope) + 1)
+  const choice = await ask(stage, details.name, content, offered, details.scope === 'plugin' ? undefined : beside)
   return { choice, to: picker.value }
 }
 

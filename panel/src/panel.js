@@ -3,6 +3,7 @@
 import { createList, idOf } from './cards.js'
 import { askApply, askDelete, askReplace, askScope, showDetails } from './dialogs.js'
 import { button, el, present } from './dom.js'
+import style from './panel.css'
 import { translator } from './strings.js'
 
 const PAGE_SIZE = 48
@@ -43,8 +44,6 @@ export function mount(container, host) {
   let asked = 0
   /** Changes run one after another, in the order of the clicks. */
   let queue = Promise.resolve()
-  /** @type {ReturnType<typeof setTimeout> | undefined} */
-  let timer
 
   /**
    * @param {object} request
@@ -78,26 +77,26 @@ export function mount(container, host) {
     return answer
   }
 
-  /** Polls at a pace that keeps the program idle nine tenths of the time. */
   async function refresh(force = false) {
-    clearTimeout(timer)
-    const [turn, started] = [++asked, performance.now()]
-    if (!document.hidden || !state) {
-      const { value, problem } = await call({ method: 'state', since: force ? null : state?.revision })
-      if (turn !== asked) return
-      if (value && state && value.revision !== state.revision) host.changed?.()
-      if (value) state = value
-      if (value) project = value.project
-      if (problem) notices.replaceChildren(problemLine(problem))
-      else if (value || notices.childElementCount > 0) draw()
-    }
-    timer = setTimeout(refresh, Math.max(1000, 9 * (performance.now() - started)))
+    const turn = ++asked
+    const { value, problem } = await call({ method: 'state', since: force ? null : state?.revision })
+    if (turn !== asked) return
+    if (value) state = value
+    if (value) project = value.project
+    if (problem)
+      notices.replaceChildren(
+        problemLine(problem),
+        button(t('retry'), () => refresh()),
+      )
+    else if (value || notices.childElementCount > 0) draw()
   }
 
   const scopes = () =>
     (state?.roots ?? [])
       .map(({ scope }) => scope)
-      .filter((scope) => scope !== 'bundled' && (project !== null || !scope.startsWith('workspace')))
+      .filter(
+        (scope) => scope !== 'bundled' && scope !== 'plugin' && (project !== null || !scope.startsWith('workspace')),
+      )
 
   /** @type {import('./cards.js').CardActions} */
   const actions = {
@@ -260,12 +259,14 @@ export function mount(container, host) {
       if (type === 'drop') upload([...(event.dataTransfer?.files ?? [])])
     })
   }
-  root.append(el('style', {}, STYLE), main)
+  root.append(el('style', {}, style), main)
   refresh()
+  const unsubscribe = host.subscribe(() => refresh())
 
   return () => {
     asked++
-    clearTimeout(timer)
+    unsubscribe()
+    call({ method: 'close' })
     nearEnd.disconnect()
     frame.remove()
   }

@@ -1,7 +1,7 @@
 // The shapes that the program sends; `src/panel/api.rs` is their source.
 
 export type Lang = 'en' | 'zh'
-export type Scope = 'workspace' | 'workspace-agents' | 'global' | 'agents' | 'bundled'
+export type Scope = 'workspace' | 'workspace-agents' | 'global' | 'agents' | 'bundled' | 'plugin'
 export type Action = 'install' | 'update' | 'restore' | 'adopt' | 'remove' | 'enable' | 'disable' | 'repair' | 'capture'
 
 export interface Problem {
@@ -59,13 +59,17 @@ export type Answer = { value: any; problem?: undefined } | { value?: undefined; 
 export interface Host {
   lang: Lang
   call(request: object): Promise<Answer>
-  /** Called after the skills have changed. */
-  changed?(): void
+  /** Calls `listener` whenever the state may have changed, until the result is called. */
+  subscribe(listener: () => void): () => unknown
+}
+
+/** Two counts of changes: to anything that the panel shows, and to what dsh offers. */
+export interface Revision {
+  files: number
+  catalog: number
 }
 
 declare global {
-  /** `panel.css`, which the bundle declares. */
-  const STYLE: string
   interface Window {
     // biome-ignore lint/suspicious/noExplicitAny: dsh lends its own React, untyped.
     __ModuleLoader__: { load(module: { id: string; factory(require: (id: string) => any): object }): void }

@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict'
 import { readFileSync } from 'node:fs'
 import { test } from 'node:test'
-import { eventually, openSettings, skill, World } from './support.js'
+import { eventually, skill, World } from './support.js'
 
 const MANIFEST = '.dsh/skills.toml'
 const ZIP = new URL('../../examples/quickstart/vendor/notes.zip', import.meta.url)
@@ -129,31 +129,23 @@ for (const inside of [true, false]) {
       world.write('.dsh/skills/later/SKILL.md', skill('later', 'Edited.'))
       await card('global/later').getByText('Edited here: SKILL.md').waitFor()
     })
-
-    if (!inside) return
-    await t.test("a toggle reaches the chat's / menu", async () => {
-      const menuHas = async (name) => {
-        await page.keyboard.press('Escape')
-        await page.locator('textarea').fill('')
-        await page.locator('textarea').pressSequentially('/')
-        await page.getByRole('option', { name: /standup/ }).waitFor()
-        const count = await page.getByRole('option', { name: new RegExp(name) }).count()
-        await page.keyboard.press('Escape')
-        return count > 0
-      }
-      assert.equal(await menuHas('notes'), true)
-      await openSettings(page)
-      await card('global/notes').getByRole('switch').click()
-      await page.locator('[data-skill="global/notes"].off').waitFor()
-      assert.equal(await menuHas('notes'), false)
-    })
   })
 }
+
+test('in a dsh that has no route for it, the panel says what it needs', async (t) => {
+  const world = new World()
+  t.after(() => world.close())
+  const { page } = await world.openPanel(true)
+  await page.route('**/api/dsh-skills/call', (route) => route.fulfill({ status: 405 }))
+  await page.getByRole('button', { name: 'General' }).click()
+  await page.getByRole('button', { name: 'Skills', exact: true }).click()
+  await page.getByText(/needs dsh 0\.1\.5 or later.*dsh-skills ui/).waitFor()
+})
 
 test("the panel follows dsh's language", async (t) => {
   const world = new World()
   t.after(() => world.close())
-  world.write('.dsh/settings.yaml', 'locale:\n  preference: zh\n')
+  world.write('.dsh/profiles/web/cordis.patch.yml', '- id: locale\n  config:\n    preference: zh\n')
   world.write('.dsh/skills/broken.md', '# no frontmatter')
   for (const inside of [true, false]) {
     const { page } = await world.openPanel(inside)

@@ -1,6 +1,7 @@
 // A throwaway home, the real dsh app on loopback, a mock model and Chromium.
 //
-// DSH_SKILLS is the program to test, and DSH_APP an installed `tests/dsh/app`.
+// DSH_SKILLS is the program to test, DSH_APP a folder that `tests/dsh/install` has filled, and DSH_SKILLS_TARBALLS
+// what `packaging/pack` wrote.
 
 import assert from 'node:assert/strict'
 import { execFile, execFileSync, spawn } from 'node:child_process'
@@ -9,13 +10,21 @@ import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync,
 import { createServer } from 'node:http'
 import { tmpdir } from 'node:os'
 import { delimiter, dirname, join } from 'node:path'
-import { json } from 'node:stream/consumers'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { fileURLToPath } from 'node:url'
 import { promisify } from 'node:util'
 import { chromium } from 'playwright-core'
+import { mockModel } from './model.js'
 
 const { DSH_SKILLS, DSH_APP } = process.env
 assert(DSH_SKILLS && DSH_APP, 'set DSH_SKILLS and DSH_APP')
+
+const WEB_FIX = fileURLToPath(new URL('../../tests/dsh/web-fix.cjs', import.meta.url))
+/** Without these rows, dsh's Plugins page contacts public registries, and it warns of a part that its wheel lacks. */
+export const NO_REGISTRIES = `- { id: ui-plugin-manager, config: { registryProbeEnabled: false } }
+- { id: plugin-manager, config: { fallbackRegistries: [] } }
+- { id: office-to-pdf, disabled: true }
+`
 
 export const skill = (name, description = `About ${name}.`, body = 'Body') =>
   `---\nname: ${name}\ndescription: ${description}\n---\n\n${body}\n`
@@ -31,12 +40,16 @@ export async function eventually(check) {
 }
 
 export class World {
-  home = realpathSync(mkdtempSync(join(tmpdir(), 'dsh-skills-')))
+  home = realpathSync(mkdtempSync(join(tmpdir(), 'dsh skills 家-')))
   project = join(this.home, 'shop')
   cleanups = [() => rmSync(this.home, { recursive: true, force: true, maxRetries: 5 })]
   env = {
     HOME: this.home,
-    PATH: [join(DSH_APP, 'node_modules/.bin'), process.env.PATH].join(delimiter),
+    DSH_HOME: join(this.home, '.dsh'),
+    // dsh, Node with pnpm, and the system's own programs: neither Rust nor dsh-skills.
+    PATH: [join(DSH_APP, 'bin'), dirname(process.execPath), '/usr/bin', '/bin'].join(delimiter),
+    // dsh's executable unpacks parts of itself here.
+    TMPDIR: this.home,
     DSH_TELEMETRY_DISABLED: '1',
     DEEPSEEK_API_KEY: 'dummy',
     npm_config_offline: 'true',
@@ -54,70 +67,82 @@ export class World {
 
   read = (path) => readFileSync(join(this.home, path), 'utf8')
   has = (path) => existsSync(join(this.home, path))
-  run = (...words) => execFileSync(DSH_SKILLS, words, { env: this.env, cwd: this.project, encoding: 'utf8' })
+  run = (...words) =>
+    execFileSync(DSH_SKILLS, words, { env: this.env, cwd: this.project, encoding: 'utf8', timeout: 90_000 })
 
   async close() {
     for (const cleanup of this.cleanups.reverse()) await cleanup()
   }
 
-  /** Starts a server, and returns the first address that it prints. */
-  async serve(program, words, cwd) {
-    const child = spawn(program, words, { env: this.env, cwd, stdio: ['ignore', 'pipe', 'inherit'] })
+  /** Starts a process that ends with the test. */
+  start(program, words, cwd, env = this.env) {
+    const child = spawn(program, words, { env, cwd, stdio: ['ignore', 'pipe', 'inherit'] })
     const exited = once(child, 'exit')
     this.cleanups.push(() => child.kill('SIGKILL') && exited)
+    return child
+  }
+
+  /** Starts a server, and returns its process and the first address that it prints. */
+  async serve(program, words, cwd, env = this.env) {
+    const child = this.start(program, words, cwd, env)
     let said = ''
     child.stdout.on('data', (chunk) => {
       said += chunk
     })
-    return eventually(() => said.match(/http:\/\/127\.0\.0\.1:\d+\S*/)[0])
+    return { child, url: await eventually(() => said.match(/http:\/\/127\.0\.0\.1:\d+\S*/)[0]) }
   }
 
-  /** A model that makes the given tool calls in turn. Returns the requests that it gets. */
-  async mockModel(calls = []) {
-    const requests = []
-    const server = createServer(async (request, response) => {
-      const body = await json(request)
-      const step = body.messages.filter((message) => message.role === 'tool').length
-      const call = body.tools && calls[step]
-      if (body.tools) requests.push(body)
-      const tool = call && {
-        index: 0,
-        id: `call-${step}`,
-        type: 'function',
-        function: { name: call[0], arguments: JSON.stringify(call[1]) },
-      }
-      const delta = { role: 'assistant', ...(tool ? { tool_calls: [tool] } : { content: 'done' }) }
-      const chunks = [{ delta }, { delta: {}, finish_reason: tool ? 'tool_calls' : 'stop' }]
-      const events = chunks.map((choice) => `data: ${JSON.stringify({ choices: [{ index: 0, ...choice }] })}\n\n`)
-      response.writeHead(200, { 'content-type': 'text/event-stream' }).end(`${events.join('')}data: [DONE]\n\n`)
-    })
+  /** Answers requests on loopback until the test ends, and returns the address. */
+  async listen(answer) {
+    const server = createServer(answer)
     await once(server.listen(0, '127.0.0.1'), 'listening')
     this.cleanups.push(() => server.close().closeAllConnections())
-    this.env.DEEPSEEK_BASE_URL = this.env.DEEPSEEK_SEARCH_BASE_URL = `http://127.0.0.1:${server.address().port}`
+    return `http://127.0.0.1:${server.address().port}`
+  }
+
+  /** Points dsh at a model that makes the given tool calls in turn. Returns the requests that it gets. */
+  async mockModel(calls = []) {
+    const requests = []
+    const url = await this.listen(mockModel(calls, requests))
+    for (const service of ['', 'SEARCH_', 'WEB_API_']) this.env[`DEEPSEEK_${service}BASE_URL`] = url
     return requests
   }
 
-  chat = (cwd) => promisify(execFile)('dsh', ['--profile', 'headless', 'go'], { env: this.env, cwd, timeout: 90_000 })
+  exec = (program, words, cwd = this.project) =>
+    promisify(execFile)(program, words, { env: this.env, cwd, timeout: 90_000 })
+  chat = (cwd) => this.exec('dsh', ['--profile', 'headless', 'go'], cwd)
+
+  /** The skills that the model is told of in a new headless chat. */
+  async skillsInRequest() {
+    const requests = await this.mockModel()
+    await this.chat()
+    const catalog = JSON.stringify(requests[0].messages).split('<available_skills>')[1] ?? ''
+    return [...catalog.split('</available_skills>')[0].matchAll(/\\n- `([a-z0-9-]+)`: /g)].map(([, name]) => name)
+  }
 
   /** Starts dsh's web app with a chat open in the project. `skills` is what that chat is offered. */
-  async startDsh() {
-    await this.mockModel()
-    const url = await this.serve('dsh', ['web', '--no-open', '--port', '0'], this.home)
-    const api = async (method, payload) => {
-      const body = JSON.stringify({ type: 'client-request', rpcId: crypto.randomUUID(), method, payload })
-      const response = await fetch(new URL(`/api/${method}`, url), {
+  async startDsh(calls = []) {
+    const requests = await this.mockModel(calls)
+    if (!this.has('.dsh/cordis.patch.yml')) this.write('.dsh/cordis.patch.yml', NO_REGISTRIES)
+    const env = { ...this.env, NODE_OPTIONS: `--require "${WEB_FIX}"` }
+    const { child, url } = await this.serve('dsh', ['web', '--no-open', '--port', '0'], this.home, env)
+    const login = await eventually(() => fetch(url, { redirect: 'manual' }))
+    const cookie = login.headers.getSetCookie()[0].split(';')[0]
+    const post = (method, payload, headers = { cookie }) =>
+      fetch(new URL(`/api/${method}`, url), {
         method: 'POST',
-        headers: { 'content-type': 'application/json' },
-        body,
+        headers: { 'content-type': 'application/json', ...headers },
+        body: JSON.stringify({ type: 'client-request', rpcId: crypto.randomUUID(), method, payload }),
       })
-      const { result } = await response.json()
+    const api = async (method, request) => {
+      const { result } = await (await post(method, { args: { request } })).json()
       assert(result.ok, JSON.stringify(result))
       return result.value
     }
-    const { workspace } = await eventually(() => api('workspace.create', { path: this.project }))
-    const { sessionId } = await api('session.create', { workspaceId: workspace.workspaceId })
-    const skills = async () => (await api('skill.list', { sessionId })).skills.map(({ name }) => name).sort()
-    return { url, skills }
+    const { workspace } = await eventually(() => api('workspace/create', { path: this.project }))
+    const { sessionId } = await api('session/create', { workspaceId: workspace.workspaceId })
+    const skills = async () => (await api('skills/list', { sessionId })).skills.map(({ name }) => name).sort()
+    return { url, skills, post, requests, child }
   }
 
   async newPage(options = {}) {
@@ -146,18 +171,24 @@ export class World {
     if (inside) this.run('plugin', 'install', '--profile', 'web')
     const dsh = await this.startDsh()
     const page = await this.newPage(options)
-    const url = inside ? dsh.url : await this.serve(DSH_SKILLS, ['ui'], this.project)
-    await page.goto(url)
-    if (inside) {
-      await page.getByRole('button', { name: /^(Continue|继续)$/ }).click()
-      await openSettings(page)
-    }
+    const url = inside ? dsh.url : (await this.serve(DSH_SKILLS, ['ui'], this.project)).url
+    if (inside) await openSettings(await enterDsh(page, url))
+    else await page.goto(url)
     return { page, dsh, url }
   }
 }
 
+export async function enterDsh(page, url) {
+  await page.goto(url)
+  await page.getByRole('button', { name: /^(Continue|继续)$/ }).click()
+  return page
+}
+
+export const chatBox = (page) => page.locator('[contenteditable=true]').last()
+
 export async function openSettings(page) {
-  await page.getByRole('button', { name: /^(Settings|设置)$/ }).click()
+  await page.getByRole('button', { name: /^(Account menu|账[号户]菜单)$/ }).click()
+  await page.getByRole('menuitem', { name: /^(Settings|设置)/ }).click()
   await page.getByRole('button', { name: /^(Skills|技能)$/ }).click()
 }
 

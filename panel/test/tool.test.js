@@ -1,21 +1,16 @@
 // The real dsh calls `skill_manage` for a mock model.
 
 import assert from 'node:assert/strict'
+import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { test } from 'node:test'
-import { PROGRAM, World } from './support.js'
+import { toolResults } from './model.js'
+import { PROGRAM, skill, World } from './support.js'
 
-const MCP = `- insert:
-    - id: mcp-skills
-      name: '@deepseek-ai/dsh-mcp-client'
-      config:
-        serverName: skills
-        transport: stdio
-        command: ${JSON.stringify(PROGRAM)}
-        args: [mcp]
-        env:
-          DSH_HOME: !!js dshHomePath()
-`
+/** The recipe in the manual, with the program under test. */
+const MCP = readFileSync(new URL('../../docs/dsh.md', import.meta.url), 'utf8')
+  .match(/```yaml\n([^`]*)```/)[1]
+  .replace('command: dsh-skills', `command: ${JSON.stringify(PROGRAM)}`)
 
 for (const tool of ['skill_manage', 'mcp__skills__skill_manage']) {
   test(`${tool} creates, loads, modifies and deletes in both scopes`, async (t) => {
@@ -52,7 +47,7 @@ for (const tool of ['skill_manage', 'mcp__skills__skill_manage']) {
     const requests = await world.mockModel(steps.map(([call]) => call))
     await world.chat(folder)
 
-    const results = requests.at(-1).messages.filter((message) => message.role === 'tool')
+    const results = toolResults(requests.at(-1))
     assert.equal(results.length, steps.length)
     for (const [index, [, said]] of steps.entries())
       assert.match(JSON.stringify(results[index].content), new RegExp(said))
@@ -66,3 +61,15 @@ for (const tool of ['skill_manage', 'mcp__skills__skill_manage']) {
     assert.equal(JSON.parse(world.run('history', '--json')).runs.length, 6)
   })
 }
+
+test('the MCP recipe passes on every root', async (t) => {
+  const world = new World()
+  t.after(() => world.close())
+  Object.assign(world.env, { DSH_AGENTS_HOME: '~/shared', DSH_BUNDLED_SKILL_DIR: join(world.home, 'bundled') })
+  world.write('shared/skills/theirs.md', skill('theirs'))
+  world.write('bundled/built-in.md', skill('built-in'))
+  world.write('.dsh/cordis.patch.yml', MCP)
+  const requests = await world.mockModel([['mcp__skills__skill_manage', { action: 'list' }]])
+  await world.chat()
+  assert.match(JSON.stringify(toolResults(requests.at(-1))), /theirs \(agents, active\).*built-in \(bundled, active\)/)
+})

@@ -75,6 +75,12 @@ impl Env {
         self.vars.get(key).map(String::as_str)
     }
 
+    /// The folder that dsh shares with other agents. As in dsh, a blank `DSH_AGENTS_HOME` counts as unset.
+    pub(crate) fn agents_home(&self) -> PathBuf {
+        let set = self.var("DSH_AGENTS_HOME").filter(|value| !value.trim().is_empty());
+        paths::expand(&self.home, &self.cwd, set.unwrap_or("~/.agents"))
+    }
+
     /// The user's manifest, or the link to it.
     pub fn user_manifest(&self) -> PathBuf {
         self.dsh_home.join("skills.toml")

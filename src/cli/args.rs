@@ -22,8 +22,9 @@ fn scopes() -> impl clap::builder::TypedValueParser<Value = Scope> {
 
 fn any_scope() -> impl clap::builder::TypedValueParser<Value = Scope> {
     use clap::builder::TypedValueParser;
-    let keys = Scope::WRITABLE.into_iter().chain([Scope::Bundled]).map(Scope::key);
-    clap::builder::PossibleValuesParser::new(keys).map(|key| Scope::from_key(&key).unwrap_or(Scope::Bundled))
+    let keys = Scope::WRITABLE.into_iter().chain([Scope::Bundled, Scope::Plugin]).map(Scope::key);
+    clap::builder::PossibleValuesParser::new(keys)
+        .map(|key| Scope::from_key(&key).unwrap_or(if key == "plugin" { Scope::Plugin } else { Scope::Bundled }))
 }
 
 fn skills() -> ArgValueCandidates {
@@ -283,7 +284,7 @@ pub(super) enum Command {
     },
     #[command(about = say("Print the manifest's JSON Schema", "输出清单的 JSON Schema"), after_help = example("schema > skills.schema.json"))]
     Schema,
-    /// Answers one call of the plugin, from standard input.
+    /// Answers the plugin's calls on standard input and output.
     #[command(hide = true)]
     Rpc,
 }
@@ -336,7 +337,7 @@ pub(super) enum Service {
 pub(super) struct Profile {
     #[arg(long, default_value = "web", value_parser = ["web", "desktop", "headless"], help = say("dsh's profile", "dsh 的配置（profile）"))]
     pub profile: String,
-    #[arg(long, value_name = "PROGRAM", default_value = if cfg!(windows) { "dsh.cmd" } else { "dsh" }, help = say("dsh's program", "dsh 程序"))]
+    #[arg(long, value_name = "PROGRAM", default_value = "dsh", help = say("dsh's program", "dsh 程序"))]
     pub dsh: PathBuf,
 }
 
@@ -346,4 +347,7 @@ pub(super) enum Plugin {
     Install(Profile),
     #[command(about = say("Take the plugin out of a profile", "从某个配置中移除插件"), after_help = example("plugin uninstall --profile web"))]
     Uninstall(Profile),
+    /// Writes the npm tarballs, for `packaging/pack`.
+    #[command(hide = true)]
+    Pack { programs: PathBuf, folder: PathBuf },
 }

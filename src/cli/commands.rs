@@ -13,6 +13,7 @@ use crate::markdown::columns;
 use crate::plan::{Action, Side};
 use crate::source::Network;
 use crate::transaction::history::Run;
+use crate::watch::service::{Manager, Service};
 
 impl Reach {
     fn options(&self, dry_run: bool) -> Options {
@@ -57,7 +58,7 @@ pub(super) fn run(engine: Engine, command: Command, output: Output) -> Result<u8
     // The process ends with the command, and freeing a large cache first would only make it slower.
     let engine = &*Box::leak(Box::new(engine));
     let env = engine.env();
-    if !matches!(command, Command::Watch(_) | Command::Ui { .. } | Command::Mcp) {
+    if !matches!(command, Command::Watch(_) | Command::Ui { .. } | Command::Mcp | Command::Rpc) {
         // This thread would only wait. As one of the pool, it spares a small run a thread and each handover.
         let _default_pool = rayon::ThreadPoolBuilder::new().use_current_thread().build_global();
     }
@@ -144,6 +145,10 @@ pub(super) fn run(engine: Engine, command: Command, output: Output) -> Result<u8
             ));
         }
     };
+    if report.run.is_some() {
+        // The run is complete whatever becomes of this, and the next one tries again.
+        let _: Result<()> = Service { env, manager: Manager::NATIVE }.upgrade();
+    }
     Ok(output.report(env, &report))
 }
 

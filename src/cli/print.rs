@@ -48,7 +48,11 @@ fn grouped(number: usize) -> String {
 }
 
 fn heading(env: &Env, scope: Scope, root: &std::path::Path) -> String {
-    format!("{}  {}\n", style(scope).bold(), style(line(&env.show(root))).dim())
+    let place = match scope {
+        Scope::Plugin => say("from dsh's plugins and customSkillDirs", "来自 dsh 的插件和 customSkillDirs").into(),
+        _ => line(&env.show(root)),
+    };
+    format!("{}  {}\n", style(scope).bold(), style(place).dim())
 }
 
 fn action(action: Action) -> String {
@@ -151,10 +155,16 @@ fn summary(catalog: &Catalog, is_future: bool, unchanged: usize) -> String {
     }
     let verb = if is_future { t!("will offer", "将提供") } else { t!("offers", "现提供") };
     let (s, offered, tokens, verb) = (plural(*offered), grouped(*offered), grouped(*tokens), verb.get(lang()));
-    out += t!(
-        "dsh {verb} {offered} skill{s}{skills}, about {tokens} tokens per request{cost}.",
-        "dsh {verb} {offered} 个技能{skills}，每次请求约 {tokens} 个 token{cost}。"
-    )
+    // Without the plugin's report, dsh may have skills that no folder of ours shows.
+    let is_none = catalog.offered == 0;
+    out += if is_none {
+        t!("dsh {verb} no skill from its skill folders{skills}.", "dsh 的技能目录{verb} 0 个技能{skills}。")
+    } else {
+        t!(
+            "dsh {verb} {offered} skill{s}{skills}, about {tokens} tokens per request{cost}.",
+            "dsh {verb} {offered} 个技能{skills}，每次请求约 {tokens} 个 token{cost}。"
+        )
+    }
     .get(lang());
     out.extend(
         (unchanged > 0).then(|| shown(&t!(" {count} unchanged.", "{count} 个未变。", count = grouped(unchanged)))),
@@ -176,7 +186,7 @@ fn status(status: Status) -> String {
 pub(super) fn listing(env: &Env, listing: &Listing) -> String {
     let width = console::Term::stdout().size_checked().map(|(_, columns)| usize::from(columns));
     let mut out = String::new();
-    for (scope, root) in &listing.roots {
+    for (scope, root) in listing.roots.iter().chain([&(Scope::Plugin, Default::default())]) {
         let skills: Vec<_> = listing.skills.iter().filter(|skill| skill.scope == *scope).collect();
         let room = width.map(|width| {
             width.saturating_sub(15 + skills.iter().map(|skill| skill.name.len().min(48)).max().unwrap_or(0)).max(20)
@@ -204,7 +214,10 @@ pub(super) fn listing(env: &Env, listing: &Listing) -> String {
         grouped(listing.tokens()),
     );
     let total = match count {
-        0 => t!("No skills found. `dsh-skills add` installs one.", "未找到技能。可用 `dsh-skills add` 安装。"),
+        0 => t!(
+            "No skills found in dsh's skill folders. `dsh-skills add` installs one.",
+            "dsh 的技能目录中没有技能。可用 `dsh-skills add` 安装。"
+        ),
         _ => t!(
             "\ndsh offers {offered} of these {count}, about {tokens} tokens per request.",
             "\n共 {count} 个，dsh 提供其中 {offered} 个，每次请求约 {tokens} 个 token。",

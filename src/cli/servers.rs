@@ -8,10 +8,10 @@ use super::args::{self, Watch};
 use super::commands::verbatim;
 use super::{DONE, Output, lang, print};
 use crate::base::text::Lang;
-use crate::base::{Problem, Result, Text, limits, t};
+use crate::base::{Problem, Result, Text, t};
 use crate::engine::Engine;
 use crate::panel::plugin::Plugin;
-use crate::panel::{api, server::Server};
+use crate::panel::{api, package, server::Server, stdio};
 use crate::watch::service::{Manager, Service};
 use crate::watch::{Daemon, Log, Message};
 
@@ -74,7 +74,7 @@ pub(super) fn service(engine: &Engine, action: &args::Service, output: Output) -
             arguments.extend(watch.poll.map(|seconds| format!("--poll={seconds}")));
             arguments.extend(engine.named_manifest().map(|file| format!("--file={}", file.display())));
             if let Some(manager) = *print {
-                return Service { env, manager }.definition(&arguments).map(|text| verbatim(&text));
+                return Service { env, manager }.prepare(&arguments).map(|text| verbatim(&text));
             }
             service.install(&arguments)?;
         }
@@ -120,12 +120,19 @@ pub(super) fn ui(engine: &Engine, port: u16, no_open: bool, output: Output) -> R
 }
 
 pub(super) fn plugin(engine: &Engine, action: &args::Plugin, output: Output) -> Result<u8> {
-    let (args::Plugin::Install(profile) | args::Plugin::Uninstall(profile)) = action;
+    let profile = match action {
+        args::Plugin::Install(profile) | args::Plugin::Uninstall(profile) => profile,
+        args::Plugin::Pack { programs, folder } => {
+            let written = package::pack_all(programs, folder)?;
+            return Ok(verbatim(&written.iter().map(|path| format!("{}\n", path.display())).collect::<String>()));
+        }
+    };
     let plugin = Plugin { engine, profile: &profile.profile, dsh: &profile.dsh };
-    let sentence = if matches!(action, args::Plugin::Install(_)) { plugin.install()? } else { plugin.uninstall()? };
-    Ok(output.sentence(&sentence, json!({"profile": profile.profile})))
+    let outcome = if matches!(action, args::Plugin::Install(_)) { plugin.install()? } else { plugin.uninstall()? };
+    let paste = outcome.paste.as_ref().map(|path| path.to_string_lossy());
+    Ok(output.sentence(&outcome.message, json!({"profile": profile.profile, "done": outcome.is_done, "paste": paste})))
 }
 
 pub(super) fn rpc(engine: &Engine) -> Result<u8> {
-    Ok(verbatim(&api::answer(engine, &limits::read_up_to(std::io::stdin(), api::REQUEST_BYTES)?).to_string()))
+    stdio::serve(&api::Api::new(engine)).map(|()| DONE)
 }

@@ -60,7 +60,7 @@ impl Engine {
         if options.diff || !matches!(draft.policy.refresh, Refresh::None) {
             review::annotate(&self.env, &mut study, options.diff.then_some(&mut report.diff));
         }
-        if watching.is_some() {
+        if watching.is_some() || self.is_followed {
             report.leads.gather(study.inputs);
             report.notes.extend(watching.and_then(|watching| watching.pause_note(draft)));
         }

@@ -85,8 +85,12 @@ impl Engine {
             }
             Err(problem) => diagnosis.findings.extend((problem.code != "no-manifest").then(|| warn(problem))),
         }
-        for key in ["DSH_AGENTS_HOME", "DSH_BUNDLED_SKILL_DIR"] {
-            if self.env.var(key).is_some_and(|value| !Path::new(value).is_absolute()) {
+        let is_relative = |value: &str| !Path::new(value).is_absolute();
+        let is_expanded = |value: &str| value.trim().is_empty() || value.starts_with('~');
+        let agents = self.env.var("DSH_AGENTS_HOME").is_some_and(|value| is_relative(value) && !is_expanded(value));
+        let bundled = self.env.var("DSH_BUNDLED_SKILL_DIR").is_some_and(is_relative);
+        for (key, is_suspect) in [("DSH_AGENTS_HOME", agents), ("DSH_BUNDLED_SKILL_DIR", bundled)] {
+            if is_suspect {
                 let problem = Problem::new(
                     "environment",
                     t!(
@@ -288,6 +292,7 @@ impl Doctor<'_, '_> {
             }
         };
         if let (Status::Shadowed, Some(reason)) = (skill.status, &skill.reason) {
+            // A copy that a plugin beats is lost too, since its owner may not know of the other.
             let is_same_root = self.survey.winner(&head.name).is_some_and(|(at, _)| at == place);
             let message =
                 t!("another skill is called `{name}` too", "另一个技能也叫 `{name}`", name = head.name).because(reason);

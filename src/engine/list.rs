@@ -9,6 +9,8 @@ use super::survey::Survey;
 use crate::applied::Applied;
 use crate::base::text::Lang;
 use crate::base::{Problem, Text, t};
+use crate::host::frontmatter::Head;
+use crate::host::plugin_skills::PluginSkill;
 use crate::host::scan::Entry;
 use crate::host::{Scope, catalog};
 use crate::manifest::view::View;
@@ -147,7 +149,8 @@ impl Survey<'_> {
         let skills = self
             .entries()
             .map(|(place, entry)| self.skill(place, entry))
-            .map(|skill| Skill { offered: skill.offered && problems.is_empty(), ..skill });
+            .map(|skill| Skill { offered: skill.offered && problems.is_empty(), ..skill })
+            .chain(self.places.plugin_skills.by_name.values().map(|skill| self.plugin_skill(skill)));
         Listing {
             skills: skills.collect(),
             roots: chain.iter().map(|&place| (self.scope(place), self.places.all[place].shown.clone())).collect(),
@@ -173,32 +176,68 @@ impl Survey<'_> {
             .find_map(|&place| Some((place, catalog::winner(&self.env.locale, &self.scans[place], name)?)))
     }
 
-    pub fn skill(&self, place: usize, entry: &Entry) -> Skill {
-        let path_of = |place: usize, entry: &Entry| entry.main(&self.places.all[place].shown);
-        let rival = self
-            .winner(entry.name())
-            .filter(|(_, winner)| entry.on && entry.head().is_some() && !std::ptr::eq(*winner, entry));
-        let (status, reason) = match (&entry.verdict, rival) {
-            _ if !entry.on => (Status::Disabled, None),
-            (Err(reason), _) => (Status::Invalid, Some(reason.clone())),
-            (_, Some((at, mask))) if mask.is_mask() => {
+    pub fn plugin_skill(&self, skill: &PluginSkill) -> Skill {
+        let head = &skill.head;
+        let rival = self.winner(&head.name).filter(|(at, winner)| !skill.beats(self.scope(*at), winner.is_mask()));
+        let (status, reason) = self.standing(head, rival);
+        Skill {
+            name: head.name.clone(),
+            description: head.description.clone(),
+            scope: Scope::Plugin,
+            path: skill.path.clone().unwrap_or_default(),
+            status,
+            offered: matches!(status, Status::Active | Status::Manual),
+            tokens: head.tokens,
+            reason,
+            masked_in: rival.filter(|(_, winner)| winner.is_mask()).map(|(at, _)| self.scope(at)),
+        }
+    }
+
+    /// The status of a copy that dsh loads, given the other copy or mask that wins its name.
+    fn standing(&self, head: &Head, rival: Option<(usize, &Entry)>) -> (Status, Option<Text>) {
+        match rival {
+            Some((at, mask)) if mask.is_mask() => {
                 (Status::Disabled, Some(t!("masked in {scope}", "在 {scope} 中被屏蔽", scope = self.scope(at))))
             }
-            (_, Some((at, winner))) => (
-                Status::Shadowed,
-                Some(t!("dsh takes {path}", "dsh 采用 {path}", path = self.env.show(&path_of(at, winner)))),
-            ),
-            (Ok(head), None) if head.model => (Status::Active, None),
-            (Ok(head), None) if head.user => (Status::Manual, None),
-            (Ok(_), None) => (
+            Some((at, winner)) => {
+                let path = self.env.show(&winner.main(&self.places.all[at].shown));
+                (Status::Shadowed, Some(t!("dsh takes {path}", "dsh 采用 {path}")))
+            }
+            None if head.model => (Status::Active, None),
+            None if head.user => (Status::Manual, None),
+            None => (
                 Status::Disabled,
                 Some(t!(
                     "its frontmatter hides it from the model and the user",
                     "其 frontmatter 对模型和用户都隐藏了它"
                 )),
             ),
-        };
+        }
+    }
 
+    /// Whether a skill that only dsh can see beats every copy of this name.
+    pub fn loses_to_plugin(&self, name: &str) -> bool {
+        let contest = self.places.plugin_skills.get(name).zip(self.winner(name));
+        contest.is_some_and(|(skill, (at, winner))| skill.beats(self.scope(at), winner.is_mask()))
+    }
+
+    pub fn skill(&self, place: usize, entry: &Entry) -> Skill {
+        let path_of = |place: usize, entry: &Entry| entry.main(&self.places.all[place].shown);
+        let rival = self
+            .winner(entry.name())
+            .filter(|(_, winner)| entry.on && entry.head().is_some() && !std::ptr::eq(*winner, entry));
+        let (status, reason) = match &entry.verdict {
+            _ if !entry.on => (Status::Disabled, None),
+            Err(reason) => (Status::Invalid, Some(reason.clone())),
+            Ok(head) if self.loses_to_plugin(&head.name) => (
+                Status::Shadowed,
+                Some(t!(
+                    "dsh takes the one from a plugin or `customSkillDirs`",
+                    "dsh 采用来自插件或 `customSkillDirs` 的同名技能"
+                )),
+            ),
+            Ok(head) => self.standing(head, rival),
+        };
         Skill {
             name: entry.name().into(),
             description: entry.head().map(|head| head.description.clone()).unwrap_or_default(),

@@ -16,6 +16,7 @@ mod list;
 mod membership;
 mod own;
 mod past;
+mod plugin_report;
 mod reconcile;
 mod relocate;
 mod remove;
@@ -38,6 +39,7 @@ pub use self::doctor::{Diagnosis, Finding};
 pub use self::layers::LayerInfo;
 pub use self::list::{Listing, Skill, Status};
 pub use self::past::Sweep;
+pub(crate) use self::plugin_report::ReportedSkill;
 pub use self::report::{Modified, Report};
 pub use self::show::Details;
 pub use self::survey::Target;
@@ -79,6 +81,8 @@ pub struct Engine {
     watched: Option<Mutex<[u8; 12]>>,
     /// Addresses not to contact.
     shunned: Vec<String>,
+    /// Whether each report says what it was computed from, for a panel to follow.
+    is_followed: bool,
 }
 
 struct Caches {
@@ -113,7 +117,15 @@ impl Engine {
             drifts: Cache::new(file("drifts")),
             sources: sources.into(),
         };
-        Self { env, file: None, progress: None, caches: caches.into(), watched: None, shunned: Vec::new() }
+        Self {
+            env,
+            file: None,
+            progress: None,
+            caches: caches.into(),
+            watched: None,
+            shunned: Vec::new(),
+            is_followed: false,
+        }
     }
 
     /// Reads this manifest alone, and trusts it.
@@ -137,6 +149,7 @@ impl Engine {
             caches: self.caches.clone(),
             watched: None,
             shunned: Vec::new(),
+            is_followed: false,
         }
     }
 
@@ -157,6 +170,10 @@ impl Engine {
     /// From now on only what [`Engine::doubt`] is told of counts as changed.
     pub(crate) fn watched(self) -> Self {
         Self { watched: Some(Mutex::default()), ..self }
+    }
+
+    pub(crate) fn followed(self) -> Self {
+        Self { is_followed: true, ..self }
     }
 
     pub(crate) fn doubt(&self, doubt: &Doubt) {

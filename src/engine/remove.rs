@@ -24,7 +24,8 @@ impl Engine {
                         .iter()
                         .find(|&&place| survey.holds(place, &name))
                         .or_else(|| places.iter().find(|&&place| survey.knows(place, &name)));
-                    holder.map(|&place| withdraw(survey, pen, &members, place, &name, target)).transpose()?;
+                    let &place = holder.ok_or_else(|| read_only(Scope::Plugin).blocking(&name))?;
+                    withdraw(survey, pen, &members, place, &name, target)?;
                 }
                 Ok(())
             })

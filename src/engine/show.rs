@@ -65,17 +65,21 @@ impl Engine {
         let best = copies
             .map(|(place, entry)| (place, entry, survey.skill(place, entry)))
             .min_by_key(|(.., skill)| !skill.offered);
+        let plugins = survey.places.plugin_skills.get(name).map(|skill| survey.plugin_skill(skill));
+        let is_wanted = |skill: &Skill| scope.map_or(skill.offered || best.is_none(), |scope| scope == Scope::Plugin);
+        if let Some(skill) = plugins.filter(is_wanted) {
+            let (frontmatter, body) = read_text(&skill.path).unwrap_or_default();
+            let decided_by = skill
+                .reason
+                .iter()
+                .cloned()
+                .chain([t!("it comes from a plugin or `customSkillDirs`", "它来自插件或 `customSkillDirs`")])
+                .collect();
+            return Ok(Details { skill, origin: None, frontmatter, body, files: Vec::new(), decided_by });
+        }
         let (place, entry, skill) =
             best.ok_or_else(|| unknown(name, survey.entries().map(|(_, entry)| entry.name())))?;
-        let bytes = Content::File(skill.path.clone()).bytes(limits::SKILL_FILE_BYTES)?;
-        let (frontmatter, text) = match repair::mend(&bytes) {
-            Ok((file, _)) => (file.table(), file.text),
-            Err(_) => {
-                (Vec::new(), document::decode(&bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into_owned()))
-            }
-        };
-        let text = text.trim_start_matches('\u{feff}');
-        let body = fences(text).ok().filter(|_| !frontmatter.is_empty()).map_or(text, |parts| &text[parts.body..]);
+        let (frontmatter, body) = read_text(&skill.path)?;
         let mut files = Vec::new();
         list_files(
             &entry.path(&survey.places.all[place].root),
@@ -112,8 +116,22 @@ impl Engine {
         let install = survey.install(place, name);
         let origin =
             install.filter(|install| install.file_name == entry.file_name).map(|install| install.origin.clone());
-        Ok(Details { skill, origin, frontmatter, body: body.trim().to_owned(), files, decided_by })
+        Ok(Details { skill, origin, frontmatter, body, files, decided_by })
     }
+}
+
+/// A skill file's frontmatter, key by key, and its body.
+fn read_text(path: &Path) -> Result<(Vec<(String, String)>, String)> {
+    let bytes = Content::File(path.to_owned()).bytes(limits::SKILL_FILE_BYTES)?;
+    let (frontmatter, text) = match repair::mend(&bytes) {
+        Ok((file, _)) => (file.table(), file.text),
+        Err(_) => {
+            (Vec::new(), document::decode(&bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into_owned()))
+        }
+    };
+    let text = text.trim_start_matches('\u{feff}');
+    let body = fences(text).ok().filter(|_| !frontmatter.is_empty()).map_or(text, |parts| &text[parts.body..]);
+    Ok((frontmatter, body.trim().to_owned()))
 }
 
 fn list_files(path: &Path, shown: &str, files: &mut Vec<(String, u64)>) {

@@ -107,7 +107,8 @@ impl<'a> Survey<'a> {
         let known = || {
             let on_disk = places.iter().flat_map(|&place| &self.scans[place].entries).map(Entry::name);
             let sections = places.iter().flat_map(|&place| &self.places.all[place].rules.0);
-            on_disk.chain(sections.flat_map(|(_, section)| section.exact_entries()).map(|entry| entry.key.as_str()))
+            let declared = sections.flat_map(|(_, section)| section.exact_entries()).map(|entry| entry.key.as_str());
+            on_disk.chain(declared).chain(self.places.plugin_skills.by_name.keys().map(String::as_str))
         };
         let mut names = BTreeSet::new();
         for typed in typed {
@@ -116,7 +117,9 @@ impl<'a> Survey<'a> {
                 known().filter(|name| pattern.is_match(name) && name::is_valid(name)).collect()
             } else {
                 Some(typed.as_str())
-                    .filter(|name| places.iter().any(|&place| self.knows(place, name)))
+                    .filter(|name| {
+                        self.places.plugin_skills.offers(name) || places.iter().any(|&place| self.knows(place, name))
+                    })
                     .into_iter()
                     .collect()
             };

@@ -183,7 +183,9 @@ pub(super) fn set_state(
         !is_masked && (is_on_here || lower.is_some_and(|entry| !entry.is_mask()))
     };
     // A line that enables what is not there would only make the manifest wrong.
-    let is_missing = on && !has_source && !survey.places.current.iter().any(|&at| survey.holds(at, name));
+    let is_plugins = survey.places.plugin_skills.offers(name);
+    let is_missing =
+        on && !has_source && !is_plugins && !survey.places.current.iter().any(|&at| survey.holds(at, name));
     if is_missing {
         pen.note(match survey.places.all[place].dormant_source(name) {
             Some(layer) => t!(
@@ -200,7 +202,7 @@ pub(super) fn set_state(
     let is_enough_to_drop = match rules.state_without(name, from_collection, spot.section) {
         _ if is_missing => true,
         Some(rule) => rule.state == wanted,
-        None if on => has_source || would_be_on(),
+        None if on => has_source || is_plugins || would_be_on(),
         // Without the line that made a copy here, the skill is off as it is below.
         None => is_inherited,
     };

@@ -30,6 +30,11 @@ pub(crate) struct Head {
 }
 
 impl Head {
+    pub fn new(name: String, description: String, model: bool, user: bool) -> Self {
+        let tokens = if model { tokens(&name, &description) } else { 0 };
+        Self { name, description, model, user, tokens }
+    }
+
     pub fn offered(&self) -> bool {
         self.model || self.user
     }
@@ -93,9 +98,7 @@ pub(crate) fn judge_text(text: &str) -> Verdict {
         Some(field) => boolean(&field.value)
             .ok_or_else(|| at(field, t!("`{key}` must be true or false", "`{key}` 必须是 true 或 false"))),
     };
-    let model = !flag(NO_MODEL, false)?;
-    let tokens = if model { tokens(&name, &description) } else { 0 };
-    Ok(Head { name, description, model, user: flag(USER, true)?, tokens })
+    Ok(Head::new(name, description, !flag(NO_MODEL, false)?, flag(USER, true)?))
 }
 
 /// The description's characters with white space folded, as the model gets them before the cut.

@@ -6,6 +6,7 @@ pub(crate) mod catalog;
 pub(crate) mod frontmatter;
 pub(crate) mod mask;
 pub(crate) mod name;
+pub(crate) mod plugin_skills;
 pub(crate) mod repair;
 pub(crate) mod rewrite;
 pub(crate) mod scan;

@@ -22,6 +22,8 @@ pub enum Scope {
     Bundled,
     /// Another agent's folder, named by `copy-to`. dsh does not read it.
     CopyTo,
+    /// No folder of ours: the skills that dsh gets from its plugins, and from `customSkillDirs`.
+    Plugin,
 }
 
 impl Scope {
@@ -30,7 +32,7 @@ impl Scope {
 
     /// The scope's name in manifests, flags and JSON.
     pub fn key(self) -> &'static str {
-        ["workspace", "workspace-agents", "global", "agents", "bundled", "copy-to"][self as usize]
+        ["workspace", "workspace-agents", "global", "agents", "bundled", "copy-to", "plugin"][self as usize]
     }
 
     /// The writable scope with this name.
@@ -42,16 +44,15 @@ impl Scope {
         self < Self::Global
     }
 
-    /// The folder that dsh reads. Unlike `DSH_HOME`, the other variables are taken literally.
+    /// The folder that dsh reads. Unlike the other variables, `DSH_BUNDLED_SKILL_DIR` is taken literally.
     pub(crate) fn root(self, env: &Env, project: &Path) -> Option<PathBuf> {
-        let literal = |key| env.var(key).map(|value| paths::absolute(&env.cwd, value));
         Some(match self {
             Self::Workspace => project.join(".dsh").join("skills"),
             Self::WorkspaceAgents => project.join(".agents").join("skills"),
             Self::Global => env.dsh_home.join("skills"),
-            Self::Agents => literal("DSH_AGENTS_HOME").unwrap_or_else(|| env.home.join(".agents")).join("skills"),
-            Self::Bundled => literal("DSH_BUNDLED_SKILL_DIR")?,
-            Self::CopyTo => return None,
+            Self::Agents => env.agents_home().join("skills"),
+            Self::Bundled => paths::absolute(&env.cwd, env.var("DSH_BUNDLED_SKILL_DIR")?),
+            Self::CopyTo | Self::Plugin => return None,
         })
     }
 }

@@ -9,10 +9,13 @@ use serde_json::{Value, json};
 
 use crate::base::text::Lang;
 use crate::base::{Digest, HashMap, HashSet, Problem, Result, Text, limits, paths, t};
-use crate::engine::{Addition, Engine, Options, Report, Skill, Status, Target};
+use crate::engine::{Addition, Engine, Options, Report, ReportedSkill, Skill, Status, Target};
+use crate::host::plugin_skills::PluginSkills;
 use crate::host::{Scope, storage};
+use crate::manifest::view::View;
 use crate::plan::{Action, Side};
 use crate::source::{NOT_CACHED, Network, tree};
+use crate::watch::changes::{Changes, Revision};
 use crate::{markdown, tool};
 
 /// The largest upload, in base64 and with the rest of its request.
@@ -20,6 +23,8 @@ pub(crate) const REQUEST_BYTES: u64 = limits::UPLOAD_BYTES / 3 * 4 + (1 << 20);
 
 #[derive(Deserialize)]
 struct Request {
+    /// Comes back with the answer, so that several requests can be open at once.
+    id: Option<u64>,
     #[serde(default)]
     lang: Lang,
     project: Option<PathBuf>,
@@ -68,6 +73,19 @@ enum Call {
         name: String,
         scope: Scope,
     },
+    /// Waits for a change after the revision that the caller has.
+    Changes {
+        since: Option<Revision>,
+    },
+    /// The panel has been closed.
+    Close,
+    /// Shows that the program works.
+    Ping,
+    /// The skills that only dsh can see, as reported by the plugin whose file is `plugin`.
+    PluginSkills {
+        plugin: PathBuf,
+        skills: Vec<ReportedSkill>,
+    },
     Diff,
     Apply,
     Undo,
@@ -77,14 +95,44 @@ enum Call {
     },
 }
 
-/// Answers `{"value": …}` or `{"problem": …}`.
-pub(crate) fn answer(engine: &Engine, request: &[u8]) -> Value {
-    let request = serde_json::from_slice::<Request>(request).map_err(|error| Problem::new("usage", Text::raw(error)));
-    let lang = request.as_ref().map_or(Lang::En, |request| request.lang);
-    let (key, value) = request
-        .and_then(|request| dispatch(engine, request))
-        .map_or_else(|problem| ("problem", problem.json(lang)), |value| ("value", value));
-    Value::Object([(key.into(), value)].into_iter().collect())
+/// Answers the calls of any number of panels.
+pub(crate) struct Api {
+    engine: Engine,
+    changes: Changes,
+}
+
+impl Api {
+    pub fn new(engine: &Engine) -> Self {
+        Self { engine: engine.in_folder(&engine.env().cwd), changes: Changes::start(engine.env()) }
+    }
+
+    /// Answers `{"value": …}` or `{"problem": …}`.
+    pub fn answer(&self, request: &[u8]) -> Value {
+        #[derive(Default, Deserialize)]
+        struct Numbered {
+            id: Option<u64>,
+        }
+        let (id, lang, result) = match serde_json::from_slice::<Request>(request) {
+            Ok(request) => (request.id, request.lang, dispatch(self, request)),
+            Err(error) => {
+                let Numbered { id } = serde_json::from_slice(request).unwrap_or_default();
+                (id, Lang::En, Err(Problem::new("usage", Text::raw(error))))
+            }
+        };
+        let mut answer = match result {
+            Ok(value) => Value::from_iter([("value", value)]),
+            Err(problem) => json!({"problem": problem.json(lang)}),
+        };
+        if let Some(id) = id {
+            answer["id"] = id.into();
+        }
+        answer
+    }
+
+    /// Ends the calls that wait for a change.
+    pub fn stop(&self) {
+        self.changes.stop();
+    }
 }
 
 /// dsh's workspaces, after the project that we were started in if that is one.
@@ -97,7 +145,7 @@ fn projects(engine: &Engine) -> Vec<PathBuf> {
     own.into_iter().chain(storage::workspaces(env)).filter(|project| seen.insert(paths::real(project))).collect()
 }
 
-fn dispatch(engine: &Engine, Request { lang, project, call }: Request) -> Result<Value> {
+fn dispatch(Api { engine, changes }: &Api, Request { lang, project, call, .. }: Request) -> Result<Value> {
     let known = projects(engine);
     let project = project.filter(|project| known.contains(project));
     // A page that has outlived its project may look at another one, but must not change it.
@@ -109,7 +157,20 @@ fn dispatch(engine: &Engine, Request { lang, project, call }: Request) -> Result
         false => Ok(Target { scope: Some(scope), shared: false }),
     };
     let report = match call {
-        Call::State { since } => return Ok(state(&here, &known, project.as_deref(), lang, since.as_deref())),
+        Call::Changes { since } => return Ok(json!(changes.wait(since))),
+        Call::Close => {
+            changes.release();
+            return Ok(Value::Null);
+        }
+        Call::Ping => return Ok(Value::Null),
+        Call::PluginSkills { plugin, skills } => {
+            engine.store_plugin_skills(plugin, skills)?;
+            let root = Scope::Global.root(engine.env(), &engine.env().home).unwrap_or_default();
+            return Ok(json!({"global_root": root.to_string_lossy()}));
+        }
+        Call::State { since } => {
+            return Ok(state(&here.followed(), changes, &known, project.as_deref(), lang, since.as_deref()));
+        }
         Call::Show { name, scope } => {
             let details = here.show(&name, Some(scope))?;
             let mut document = details.json(lang);
@@ -118,7 +179,7 @@ fn dispatch(engine: &Engine, Request { lang, project, call }: Request) -> Result
         }
         Call::Tool { arguments, folder } => {
             return tool::call(engine, &arguments, folder.as_deref())
-                .map(|(answer, _)| answer.into())
+                .map(|(text, run)| json!({"text": text, "run": run}))
                 .map_err(|reason| Problem::new("tool", Text::raw(reason)));
         }
         Call::Switch { skills, on, here: is_local } => {
@@ -180,12 +241,26 @@ fn upload(engine: &Engine, file_name: &str, data: &str, target: &Target, options
 }
 
 /// Everything that the panel shows. It never uses the network.
-fn state(engine: &Engine, known: &[PathBuf], project: Option<&Path>, lang: Lang, since: Option<&str>) -> Value {
+fn state(
+    engine: &Engine,
+    changes: &Changes,
+    known: &[PathBuf],
+    project: Option<&Path>,
+    lang: Lang,
+    since: Option<&str>,
+) -> Value {
     let env = engine.env();
     let mut plan = engine
         .apply(&[], &Options { dry_run: true, network: Network::Offline, ..Options::default() })
         .unwrap_or_else(Report::from);
     let listing = engine.list("");
+    let mut leads = std::mem::take(&mut plan.leads);
+    let manifests = View::paths(env, engine.named_manifest());
+    leads.paths.extend(manifests.iter().map(|path| paths::real(path)).chain(manifests.clone()));
+    leads.paths.extend([storage::workspaces_file(env), PluginSkills::path(env)]);
+    leads.folders.extend(listing.roots.iter().map(|(_, root)| root.clone()).chain(engine.folders_in_use()));
+    leads.paths.extend(listing.roots.iter().map(|(_, root)| root.clone()));
+    changes.follow(env.cwd.clone(), leads);
     let to_fetch = plan.problems.extract_if(.., |problem| problem.code == NOT_CACHED).count();
     plan.problems.retain(|problem| !["no-manifest", "catalog-hazard"].contains(&problem.code));
     let edits: HashMap<_, _> =
@@ -201,7 +276,7 @@ fn state(engine: &Engine, known: &[PathBuf], project: Option<&Path>, lang: Lang,
     let mut state = json!({
         "project": project.map(Path::to_string_lossy),
         "projects": known.iter().map(|path| json!({"path": path.to_string_lossy(), "label": env.show(path)})).collect::<Vec<_>>(),
-        "roots": listing.roots.iter().map(|(scope, path)| json!({"scope": scope, "label": env.show(path)})).collect::<Vec<_>>(),
+        "roots": listing.roots.iter().map(|(scope, path)| json!({"scope": scope, "label": env.show(path)})).chain([json!({"scope": Scope::Plugin, "label": ""})]).collect::<Vec<_>>(),
         "offered": listing.skills.iter().filter(|skill| skill.offered).count(),
         "tokens": listing.tokens(),
         "pending": to_fetch + plan.changes.iter().filter(|change| change.action != Action::Adopt).count(),

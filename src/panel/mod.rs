@@ -1,6 +1,7 @@
 //! The settings panel: one set of calls and one script, shown inside dsh or on a page of its own.
 
 pub(crate) mod api;
-mod assets;
+pub(crate) mod package;
 pub(crate) mod plugin;
 pub(crate) mod server;
+pub(crate) mod stdio;

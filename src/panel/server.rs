@@ -6,14 +6,15 @@ use std::net::Ipv4Addr;
 
 use tiny_http::{Header, Method, Request, Response};
 
-use super::{api, assets};
+use super::api::{self, Api};
 use crate::base::text::Lang;
 use crate::base::{Digest, Problem, Result, limits, t};
 use crate::engine::Engine;
 use crate::host::storage;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'unsafe-inline'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'";
-const WORKERS: usize = 4;
+const PAGE: &str = include_str!("../../panel/src/page.html");
+const SCRIPT: &str = include_str!("../../panel/dist/page.js");
 
 pub(crate) struct Server {
     listener: tiny_http::Server,
@@ -62,20 +63,20 @@ impl Server {
         format!("http://127.0.0.1:{}/#{}", self.port, self.token)
     }
 
+    /// Each request gets a thread, so that one which waits or stalls holds up no other.
     pub fn serve(&self, engine: &Engine) {
+        let api = &Api::new(engine);
         std::thread::scope(|scope| {
-            for _ in 0..WORKERS {
-                scope.spawn(|| {
-                    for mut request in self.listener.incoming_requests() {
-                        let response = self.handle(engine, &mut request);
-                        let _gone = request.respond(response);
-                    }
+            for mut request in self.listener.incoming_requests() {
+                scope.spawn(move || {
+                    let response = self.handle(engine, api, &mut request);
+                    let _gone = request.respond(response);
                 });
             }
         });
     }
 
-    fn handle(&self, engine: &Engine, request: &mut Request) -> Response<Cursor<Vec<u8>>> {
+    fn handle(&self, engine: &Engine, api: &Api, request: &mut Request) -> Response<Cursor<Vec<u8>>> {
         let header = |name: &'static str| {
             request.headers().iter().find(|header| header.field.equiv(name)).map(|header| header.value.as_str())
         };
@@ -92,16 +93,12 @@ impl Server {
             (Method::Get, "/") => {
                 let locale =
                     storage::locale(engine.env()).map_or("", |locale| Lang::of_locale(&locale).pick("en", "zh"));
-                respond(
-                    200,
-                    "text/html",
-                    assets::PAGE.replace("data-dsh-lang=\"\"", &format!("data-dsh-lang=\"{locale}\"")),
-                )
+                respond(200, "text/html", PAGE.replace("data-dsh-lang=\"\"", &format!("data-dsh-lang=\"{locale}\"")))
             }
-            (Method::Get, "/panel.js") => respond(200, "text/javascript", assets::page_script()),
+            (Method::Get, "/panel.js") => respond(200, "text/javascript", SCRIPT.into()),
             (Method::Post, "/api") if !has_token => plain(401, "open the address that `dsh-skills ui` printed"),
             (Method::Post, "/api") => match limits::read_up_to(request.as_reader(), api::REQUEST_BYTES) {
-                Ok(body) => respond(200, "application/json", api::answer(engine, &body).to_string()),
+                Ok(body) => respond(200, "application/json", api.answer(&body).to_string()),
                 Err(problem) => plain(413, &problem.to_string()),
             },
             _ => plain(404, "not found"),

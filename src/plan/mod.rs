@@ -112,7 +112,10 @@ struct Holders<'r, 'a> {
 impl<'r> Holders<'r, '_> {
     fn on_disk(&self, place: usize, name: &str) -> Holder<'r> {
         let winner = catalog::winner(self.context.locale, &self.context.inputs.scans[place], name);
-        winner.and_then(|entry| entry.head()).map_or(Holder::Nobody, Holder::Skill)
+        match winner {
+            Some(entry) if entry.is_mask() => Holder::Mask,
+            winner => winner.and_then(|entry| entry.head()).map_or(Holder::Nobody, Holder::Skill),
+        }
     }
 
     /// What dsh offers under a name from these places, winner first.
@@ -120,10 +123,20 @@ impl<'r> Holders<'r, '_> {
         let holder = |&place: &usize| {
             self.planned.get(&(place, name)).copied().filter(|_| planned).unwrap_or_else(|| self.on_disk(place, name))
         };
-        match chain.iter().map(holder).find(|holder| !matches!(holder, Holder::Nobody))? {
-            Holder::Skill(head) if head.offered() => Some(head),
-            _ => None,
-        }
+        let places = self.context.inputs.places;
+        let held =
+            chain.iter().map(|place| (*place, holder(place))).find(|(_, holder)| !matches!(holder, Holder::Nobody));
+        let head = match (held, places.plugin_skills.get(name)) {
+            (None, plugin) => &plugin?.head,
+            (Some((place, holder)), Some(plugin))
+                if plugin.beats(places.all[place].info.scope, matches!(holder, Holder::Mask)) =>
+            {
+                &plugin.head
+            }
+            (Some((_, Holder::Skill(head))), _) => head,
+            (Some(_), _) => return None,
+        };
+        head.offered().then_some(head)
     }
 
     fn catalog(&self) -> Catalog {
@@ -134,6 +147,7 @@ impl<'r> Holders<'r, '_> {
             .flat_map(|&place| &inputs.scans[place].entries)
             .filter_map(|entry| Some(entry.head()?.name.as_str()));
         let mut names: Vec<_> = on_disk.chain(self.planned.keys().map(|(_, name)| *name)).collect();
+        names.extend(inputs.places.plugin_skills.by_name.keys().map(String::as_str));
         names.sort_unstable();
         names.dedup();
         let mut catalog = Catalog::default();

@@ -66,7 +66,9 @@ impl<'r> Planner<'r, '_, '_> {
         });
         let needs_mask = !on
             && self.place.info.scope != Scope::CopyTo
-            && (self.below || self.winner().is_some_and(|copy| copy.head.is_ok_and(|head| head.offered())));
+            && (self.below
+                || self.may_name_plugin_skill()
+                || self.winner().is_some_and(|copy| copy.head.is_ok_and(|head| head.offered())));
         // A mask that someone else put there stays for as long as the skill is to be off.
         let remasked = self.set_mask(needs_mask || (!on && self.masked && !had_mask));
         let did_remask = *remasked.as_ref().unwrap_or(&false);
@@ -85,6 +87,15 @@ impl<'r> Planner<'r, '_, '_> {
         self.record.hold = (masked || !self.copies.is_empty()).then_some(Hold { owner, on, renamed, masked });
         remasked?;
         if on { self.check_offered() } else { self.check_hidden() }
+    }
+
+    /// A name that this root lacks may be one of a skill that only dsh can see.
+    fn may_name_plugin_skill(&self) -> bool {
+        let (inputs, name) = (self.context.inputs, self.slot.name);
+        self.slot.want.rule.is_some_and(|rule| rule.exact)
+            && self.copies.is_empty()
+            && self.place.dormant_source(name).is_none()
+            && !inputs.supplies.by_place[self.slot.place].contains_key(name)
     }
 
     /// Nothing is written through a link, over a twin, into a source, or to files that a team shares.
@@ -151,6 +162,9 @@ impl<'r> Planner<'r, '_, '_> {
             (false, _) => None,
             (true, false) => Some(t!("mask lifted", "已撤去屏蔽")),
             (true, true) if self.below => Some(self.hides()),
+            (true, true) if self.copies.is_empty() => {
+                Some(t!("with a mask, in case a plugin has it", "使用屏蔽文件，以防某个插件提供它"))
+            }
             (true, true) => Some(t!("with a mask, since it can't be renamed", "无法重命名，改用屏蔽文件")),
         };
         match self.outcome.changes.last_mut() {
@@ -170,7 +184,7 @@ impl<'r> Planner<'r, '_, '_> {
             inputs.scans[**at].named(self.slot.name).next().is_some()
                 || inputs.supplies.by_place[**at].contains_key(self.slot.name)
         };
-        let scope = self.place.below.iter().find(has).map_or(Scope::Global, |&at| inputs.places.all[at].info.scope);
+        let scope = self.place.below.iter().find(has).map_or(Scope::Plugin, |&at| inputs.places.all[at].info.scope);
         t!("hides the {scope} copy here", "在此屏蔽 {scope} 中的副本")
     }
 

@@ -10,6 +10,7 @@ use super::Owners;
 use crate::applied::{Applied, RootId, RootInfo};
 use crate::base::{Env, HashSet, paths};
 use crate::host::Scope;
+use crate::host::plugin_skills::PluginSkills;
 use crate::manifest::view::{Loaded, View};
 use crate::manifest::{Layer, Rules, Section};
 use crate::source::git;
@@ -55,6 +56,7 @@ pub(crate) struct Places<'a> {
     /// What dsh reads in the current project, winner first.
     pub current: Vec<usize>,
     shared: Vec<usize>,
+    pub plugin_skills: PluginSkills,
 }
 
 /// A switch on this machine beats the layer's condition.
@@ -64,7 +66,8 @@ pub(crate) fn is_active(env: &Env, switched: &BTreeMap<String, bool>, layer: &La
 
 impl<'a> Places<'a> {
     pub fn new(env: &Env, view: &'a View, applied: &Applied, layers: &BTreeMap<String, bool>) -> Self {
-        let mut places = Self { all: Vec::new(), current: Vec::new(), shared: Vec::new() };
+        let mut places =
+            Self { all: Vec::new(), current: Vec::new(), shared: Vec::new(), plugin_skills: PluginSkills::load(env) };
         places.shared = places.stack(env, None, &[Scope::Bundled, Scope::Agents, Scope::Global], Vec::new());
         places.current = places.project(env, env.project());
         let in_force = |loaded: &'a Loaded| {

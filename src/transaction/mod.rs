@@ -37,10 +37,7 @@ pub(crate) struct Writer {
 impl Writer {
     /// Takes the lock of the state `folder`, and finishes what an interrupted run left.
     pub fn acquire(folder: &Path, on_wait: impl FnOnce()) -> Result<Self> {
-        if !std::fs::metadata(folder.join(".gitignore")).is_ok_and(|meta| meta.len() > 0) {
-            disk::create_private(folder)?;
-            fs_err::write(folder.join(".gitignore"), "*\n")?;
-        }
+        create_state_folder(folder)?;
         let lock = fs_err::OpenOptions::new().create(true).write(true).open(folder.join("lock"))?;
         if lock.file().try_lock().is_err() {
             on_wait();
@@ -50,6 +47,15 @@ impl Writer {
         writer.recovered = writer.recover()?;
         Ok(writer)
     }
+}
+
+/// Makes the state folder, which only its owner may enter and which keeps itself out of git.
+pub(crate) fn create_state_folder(folder: &Path) -> Result<()> {
+    if !std::fs::metadata(folder.join(".gitignore")).is_ok_and(|meta| meta.len() > 0) {
+        disk::create_private(folder)?;
+        fs_err::write(folder.join(".gitignore"), "*\n")?;
+    }
+    Ok(())
 }
 
 /// Whether a run is under way, or was interrupted.

@@ -5,19 +5,20 @@
 //! no folder above it can be renamed, so a skill with a subfolder could not be removed.
 
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::Sender;
 
 use notify::event::ModifyKind;
 use notify::{Config, EventKind, EventKindMask, PathOp, RecommendedWatcher, RecursiveMode, WatchPathConfig, Watcher};
 
-use super::Message;
 use crate::base::{HashMap, HashSet, paths};
 use crate::engine::Leads;
+
+/// Receives file events, on the watcher's own thread.
+pub(super) type Handler = Box<dyn FnMut(notify::Result<notify::Event>) + Send>;
 
 #[derive(Default)]
 pub(super) struct Events {
     /// Where the watcher will send events. Taken when it starts.
-    sender: Option<Sender<Message>>,
+    handler: Option<Handler>,
     watcher: Option<RecommendedWatcher>,
     /// By real path.
     watched: HashMap<PathBuf, Watched>,
@@ -51,9 +52,9 @@ impl Watched {
 }
 
 impl Events {
-    /// Without a sender, nothing is ever watched.
-    pub fn new(sender: Option<Sender<Message>>) -> Self {
-        Self { sender, by_tree: cfg!(any(windows, target_os = "macos")), ..Self::default() }
+    /// Without a handler, nothing is ever watched.
+    pub fn new(handler: Option<Handler>) -> Self {
+        Self { handler, by_tree: cfg!(any(windows, target_os = "macos")), ..Self::default() }
     }
 
     /// Says whether the event matters.
@@ -101,10 +102,9 @@ impl Events {
     /// Watches what the last good run depends on. Says whether a folder went unwatched until now, in
     /// which case it counts as changed. After an error, nothing is watched any more.
     pub fn follow(&mut self, manifests: &[PathBuf], leads: Option<(Leads, HashSet<PathBuf>)>) -> notify::Result<bool> {
-        if let Some(sender) = self.sender.take() {
-            let forward = move |event| drop(sender.send(Message::Event(event)));
+        if let Some(handler) = self.handler.take() {
             self.watcher =
-                Some(RecommendedWatcher::new(forward, Config::default().with_event_kinds(EventKindMask::CORE))?);
+                Some(RecommendedWatcher::new(handler, Config::default().with_event_kinds(EventKindMask::CORE))?);
         }
         let Some(mut watcher) = self.watcher.take() else { return Ok(false) };
         self.manifests = manifests.iter().flat_map(|path| [path.clone(), paths::real(path)]).collect();
@@ -203,7 +203,7 @@ mod tests {
         let [skill, inner] = [root.join("a"), root.join("a").join("scripts")];
         std::fs::create_dir_all(&inner).unwrap();
         let (sender, inbox) = std::sync::mpsc::channel();
-        let mut events = Events { by_tree: true, ..Events::new(Some(sender)) };
+        let mut events = Events { by_tree: true, ..Events::new(Some(Box::new(move |event| drop(sender.send(event))))) };
         // The second round is a collection that gives way to an entry for one of its skills.
         for (top, folders) in [(&root, vec![&root, &skill, &inner]), (&skill, vec![&skill, &inner])] {
             let leads = Leads { paths: vec![top.clone()], ..Leads::default() };
@@ -215,7 +215,7 @@ mod tests {
             let file = inner.join(top.file_name().unwrap());
             std::fs::write(&file, "").unwrap();
             while !events.changed.contains(&file) {
-                let Ok(Message::Event(event)) = inbox.recv_timeout(std::time::Duration::from_secs(60)) else {
+                let Ok(event) = inbox.recv_timeout(std::time::Duration::from_secs(60)) else {
                     panic!("no event for {}", file.display())
                 };
                 events.note(event);

@@ -1,5 +1,6 @@
 //! The daemon: decides when to run the engine, and what to tell it has changed.
 
+pub(crate) mod changes;
 mod events;
 mod fetcher;
 mod flapping;
@@ -72,9 +73,11 @@ impl<'a> Daemon<'a> {
     pub fn new(engine: Engine, record: bool, poll: Option<Duration>, log: &'a dyn Fn(Log)) -> Result<Self> {
         let manifests = View::paths(engine.env(), engine.named_manifest());
         let (sender, inbox) = mpsc::channel();
+        let forward = sender.clone();
+        let handler: events::Handler = Box::new(move |event| drop(forward.send(Message::Event(event))));
         Ok(Self {
             _claims: claim(&engine, &manifests)?,
-            events: Events::new(poll.is_none().then(|| sender.clone())),
+            events: Events::new(poll.is_none().then_some(handler)),
             engine: engine.watched(),
             fetcher: Fetcher::default(),
             flapping: Flapping::default(),

@@ -6,7 +6,9 @@ use std::process::Command;
 use base64::prelude::*;
 
 use crate::base::problem::optional;
-use crate::base::{Env, Problem, Result, Text, paths, t, url};
+use crate::base::{Env, Problem, Result, Text, t, url};
+use crate::host::Scope;
+use crate::transaction;
 
 const NAME: &str = "dsh-skills";
 /// The flag under which Task Scheduler passes the variables and arguments. It can set no variable,
@@ -69,19 +71,48 @@ impl Service<'_> {
     /// What the daemon needs to find the same roots, and the same git, as this process.
     fn variables(&self) -> Variables {
         let (env, text) = (self.env, |path: &PathBuf| path.to_string_lossy().into_owned());
-        let folders = ["DSH_AGENTS_HOME", "DSH_BUNDLED_SKILL_DIR"]
-            .into_iter()
-            .filter_map(|key| Some((key, text(&paths::absolute(&env.cwd, env.var(key)?)))));
+        let folders = Scope::Bundled.root(env, &env.home).map(|root| ("DSH_BUNDLED_SKILL_DIR", text(&root)));
         let plain = ["PATH", "LANG", "DSH_SKILLS_GITHUB_MIRROR"]
             .into_iter()
             .filter_map(|key| Some((key, url::redact(env.var(key)?))));
-        let own = [("DSH_HOME", text(&env.dsh_home)), ("DSH_SKILLS_CACHE", text(&env.cache))];
+        let own = [
+            ("DSH_HOME", text(&env.dsh_home)),
+            ("DSH_AGENTS_HOME", text(&env.agents_home())),
+            ("DSH_SKILLS_CACHE", text(&env.cache)),
+        ];
         own.into_iter().chain(folders).chain(plain).map(|(key, value)| (key.to_owned(), value)).collect()
     }
 
-    /// The definition of a service that runs this program with `arguments`.
-    pub fn definition(&self, arguments: &[String]) -> Result<String> {
-        let program = std::env::current_exe()?.to_string_lossy().into_owned();
+    /// The service runs a copy of its own, since an upgrade or `npx` can take the original's path away.
+    fn program(&self) -> PathBuf {
+        self.env.state_dir().join("service").join(format!("{NAME}{}", std::env::consts::EXE_SUFFIX))
+    }
+
+    /// Makes the service's copy the program that is running now.
+    fn copy_program(&self) -> Result<()> {
+        let copy = self.program();
+        let (fresh, displaced) = (copy.with_extension("new"), copy.with_extension("old"));
+        transaction::create_state_folder(&self.env.state_dir())?;
+        fs_err::create_dir_all(copy.with_file_name(""))?;
+        fs_err::copy(std::env::current_exe()?, &fresh)?;
+        // Windows can rename a running program, but neither replace nor delete it.
+        optional(fs_err::rename(&copy, &displaced))?;
+        fs_err::rename(&fresh, &copy)?;
+        let _still_running = std::fs::remove_file(displaced);
+        Ok(fs_err::write(copy.with_file_name("version"), env!("CARGO_PKG_VERSION"))?)
+    }
+
+    /// Brings an installed service's copy up to this release, from its next start on.
+    pub fn upgrade(&self) -> Result<()> {
+        let Ok(installed) = std::fs::read_to_string(self.program().with_file_name("version")) else { return Ok(()) };
+        let numbers = |version: &str| version.split('.').map_while(|part| part.parse().ok()).collect::<Vec<u64>>();
+        if numbers(&installed) < numbers(env!("CARGO_PKG_VERSION")) { self.copy_program() } else { Ok(()) }
+    }
+
+    /// Installs the program that a service runs, and returns the definition that runs it with `arguments`.
+    pub fn prepare(&self, arguments: &[String]) -> Result<String> {
+        self.copy_program()?;
+        let program = self.program().to_string_lossy().into_owned();
         let (variables, home) = (self.variables(), xml(&self.env.home.to_string_lossy()));
         Ok(match self.manager {
             Manager::Systemd => {
@@ -149,9 +180,9 @@ impl Service<'_> {
     }
 
     pub fn install(&self, arguments: &[String]) -> Result<()> {
-        let (file, text) = (self.file(), self.definition(arguments)?);
+        let (file, text) = (self.file(), self.prepare(arguments)?);
         let path = file.to_string_lossy();
-        [file.parent(), Some(&*self.env.state_dir())].into_iter().flatten().try_for_each(fs_err::create_dir_all)?;
+        fs_err::create_dir_all(file.with_file_name(""))?;
         let steps: &[&[&str]] = match self.manager {
             Manager::Systemd => &[&["daemon-reload"], &["enable", NAME], &["restart", NAME]],
             Manager::Launchd => &[&["load", "-w", &path]],
@@ -179,6 +210,8 @@ impl Service<'_> {
     pub fn uninstall(&self) -> Result<()> {
         self.stop();
         optional(fs_err::remove_file(self.file()))?;
+        // On Windows the daemon may not have ended yet, and then its copy stays.
+        let _still_running = std::fs::remove_dir_all(self.program().with_file_name(""));
         Ok(())
     }
 

@@ -1,6 +1,6 @@
 //! Tests of the program as users run it, each in a throwaway home.
 //!
-//! With `DSH_CATALOG` set to an installed `tests/dsh/catalog`, dsh's own packages check every
+//! With `DSH_CATALOG` set to the catalog that `tests/dsh/install` makes, dsh's own packages check every
 //! catalog that a test looks at. The tests marked `#[ignore]` need that, or the public data in
 //! `DSH_SKILLS_TEST_DATA`.
 

@@ -16,7 +16,7 @@ fn rpc(world: &World, request: Value) -> Value {
 /// The tool's answer, or its error after `error: `.
 fn tool(world: &World, arguments: Value) -> String {
     let answer = rpc(world, json!({"method": "tool", "arguments": arguments, "folder": world.cwd}));
-    answer["value"]
+    answer["value"]["text"]
         .as_str()
         .map_or_else(|| format!("error: {}", answer["problem"]["message"].as_str().unwrap()), String::from)
 }
@@ -220,4 +220,25 @@ fn plugin_install_says_how_to_switch_from_the_plugin_with_the_same_tool() {
     let world = World::new();
     world.write(".dsh/profiles/web/package.json", r#"{"dependencies": {"dsh-skill-manage": "1.0.0"}}"#);
     world.fails("plugin install --profile web").says("dsh plugin --profile web remove dsh-skill-manage");
+}
+
+#[test]
+fn plugin_install_says_what_to_paste_where_no_command_can_install() {
+    let world = World::new();
+    for line in ["plugin install --profile desktop", "plugin install --dsh no-such-dsh"] {
+        let answer = world.ok(&format!("{line} --json")).json();
+        let tarball = answer["paste"].as_str().unwrap();
+        assert!(answer["done"] == false && std::path::Path::new(tarball).is_file());
+        world.ok(line).says(&format!("\n{tarball}\n"));
+    }
+}
+
+#[test]
+fn a_disabled_name_that_no_root_holds_is_masked_and_zero_is_not_claimed() {
+    let world = World::new();
+    world.declare("office-docx = \"disabled\"");
+    assert!(!world.ok("apply").out.contains("offers 0") && world.has(".dsh/skills/_office-docx.off.md"));
+    world.declare("");
+    world.ok("apply");
+    assert!(!world.has(".dsh/skills/_office-docx.off.md"));
 }

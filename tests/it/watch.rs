@@ -342,6 +342,16 @@ fn the_service_carries_dsh_home_whatever_it_holds() {
         .says(&format!("Environment: DSH_HOME={}", world.path("100% \"dsh\" $HOME & <more>").display()))
         .says("50% off/skills.toml");
     assert_eq!(world.read("calls"), "--user daemon-reload\n--user enable dsh-skills\n--user restart dsh-skills\n");
+    let copy = world.path("100% \"dsh\" $HOME & <more>/dsh-skills/service/dsh-skills");
+    assert!(
+        world.read(unit).contains("/dsh-skills/service/dsh-skills")
+            && !world.read(unit).contains(crate::support::PROGRAM)
+    );
+    // A later release replaces the copy with its first change.
+    std::fs::write(&copy, "").unwrap();
+    std::fs::write(copy.with_file_name("version"), "0.1.9").unwrap();
+    world.ok("init");
+    Outcome::of(world.program(&copy).arg("--version")).exits(0).says(env!("CARGO_PKG_VERSION"));
     world.ok("service status").says("is installed");
     world.ok("service uninstall");
     assert!(!world.has(unit));

@@ -29,7 +29,9 @@ pub fn summary(skills: &[Value]) -> BTreeSet<[String; 4]> {
     let row = |skill: &Value| {
         let model = skill["modelInvocable"] == true || skill["status"] == "active";
         let text = |key: &str| skill[key].as_str().unwrap().to_owned();
-        [text("name"), text("description"), text("path"), model.to_string()]
+        // dsh names the file behind any link.
+        let path = dunce::canonicalize(text("path")).map_or(text("path"), |real| real.display().to_string());
+        [text("name"), text("description"), path, model.to_string()]
     };
     skills.iter().map(row).collect()
 }
