@@ -21,7 +21,7 @@ mod source;
 
 mod manifest;
 
-mod applied;
+mod state;
 
 mod transaction;
 
@@ -33,21 +33,18 @@ mod plan;
 
 mod engine;
 
-mod markdown;
+mod api;
 
-mod tool;
-
-mod mcp;
-
-mod panel;
-
-mod watch;
+mod frontends;
 
 #[doc(hidden)]
-pub mod cli;
+pub use frontends::cli;
 
+pub use api::request::{Relocation, Request, Switch};
 pub use base::env::Env;
+pub use base::error_kind::ErrorKind;
 pub use base::problem::{Problem, Result};
+pub use base::remedy::Remedy;
 pub use base::text::{Lang, Text};
 pub use engine::{
     Addition, Authored, Details, Diagnosis, Engine, Finding, LayerInfo, Listing, Modified, Offer, Options, Report,
@@ -55,6 +52,7 @@ pub use engine::{
 };
 pub use host::Scope;
 pub use manifest::SCHEMA;
+pub use manifest::State;
 pub use plan::{Action, Catalog, Change, Side};
 pub use source::{Network, Progress, Transfer};
-pub use transaction::history::{Deed, Run};
+pub use transaction::history::{HistoryChange, Run};

@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::stamp::{Witnesses, under};
+use super::stamp::{StatFingerprint, under};
 use super::{HashMap, HashSet, frame};
 
 /// Raise this with any change to a cached type, or to how a cached value is computed.
@@ -17,11 +17,11 @@ const VERSION: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
 struct Entry<V> {
-    witnesses: Witnesses,
+    witnesses: StatFingerprint,
     value: Arc<V>,
     #[serde(skip)]
     used: AtomicBool,
-    /// Checked since the last [`Cache::doubt`] that concerned it.
+    /// Checked since the last [`Cache::invalidate`] that concerned it.
     #[serde(skip)]
     trusted: AtomicBool,
 }
@@ -36,7 +36,7 @@ pub(crate) struct Cache<V> {
 }
 
 /// What may have changed on disk since the caches were last used.
-pub(crate) enum Doubt<'a> {
+pub(crate) enum Invalidation<'a> {
     Everything,
     /// These paths, what is inside them, and the folders that hold them.
     Paths {
@@ -47,7 +47,7 @@ pub(crate) enum Doubt<'a> {
     Discard,
 }
 
-impl<'a> Doubt<'a> {
+impl<'a> Invalidation<'a> {
     pub fn paths(paths: impl IntoIterator<Item = &'a Path>) -> Self {
         let exact: HashSet<_> = paths.into_iter().collect();
         let above = exact.iter().flat_map(|path| path.ancestors()).collect();
@@ -92,7 +92,7 @@ impl<V: Serialize + DeserializeOwned + Send + Sync> Cache<V> {
         Some(entry.value.clone())
     }
 
-    pub fn put(&self, base: &Path, detail: &str, witnesses: Witnesses, value: V) -> Arc<V> {
+    pub fn put(&self, base: &Path, detail: &str, witnesses: StatFingerprint, value: V) -> Arc<V> {
         let value = Arc::new(value);
         let entry = Entry { witnesses, value: value.clone(), used: true.into(), trusted: false.into() };
         self.entries().write().unwrap_or_else(PoisonError::into_inner).insert(Self::key(base, detail), entry.into());
@@ -100,13 +100,13 @@ impl<V: Serialize + DeserializeOwned + Send + Sync> Cache<V> {
         value
     }
 
-    pub fn doubt(&self, doubt: &Doubt) {
-        if let Doubt::Discard = doubt {
+    pub fn invalidate(&self, doubt: &Invalidation) {
+        if let Invalidation::Discard = doubt {
             return self.entries().write().unwrap_or_else(PoisonError::into_inner).clear();
         }
         let Some(entries) = self.entries.get() else { return };
         for (key, entry) in entries.read().unwrap_or_else(PoisonError::into_inner).iter() {
-            let untouched = matches!(doubt, Doubt::Paths { exact, above }
+            let untouched = matches!(doubt, Invalidation::Paths { exact, above }
                 if !above.contains(base_of(key)) && !base_of(key).ancestors().any(|path| exact.contains(path)));
             entry.trusted.fetch_and(untouched, Relaxed);
         }

@@ -4,6 +4,7 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::error_kind::ErrorKind;
 use super::{Digest, Problem, Result, limits, t};
 
 /// What consumes one file's bytes.
@@ -98,7 +99,7 @@ impl NewFile {
 }
 
 /// Takes copies of files while they are first read, so that those which are then installed are read once.
-pub(crate) trait Intake: Sync {
+pub(crate) trait EarlyStaging: Sync {
     /// Announces the files of what may be installed as `folder`. `None` if it does not want them.
     fn expect(&self, folder: &Path, files: &[&str]) -> Option<Receiver<'_>>;
 }
@@ -106,9 +107,7 @@ pub(crate) trait Intake: Sync {
 /// Takes a file's path within its folder, its digest, whether it is executable, and its bytes.
 pub(crate) type Receiver<'a> = Box<dyn Fn(&str, Digest, bool, &[u8]) + Sync + 'a>;
 
-/// The code of a problem that planning again may cure.
-pub(crate) const STALE: &str = "stale";
-
 pub(crate) fn stale(message: super::Text) -> Problem {
-    Problem::new(STALE, message).hint(t!("nothing was changed; run the command again", "未做任何更改；请重新运行命令"))
+    Problem::new(ErrorKind::Stale, message)
+        .hint(t!("nothing was changed; run the command again", "未做任何更改；请重新运行命令"))
 }

@@ -7,6 +7,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
 use super::content::Content;
+use super::error_kind::ErrorKind;
 use super::problem::optional;
 use super::{Digest, Problem, Result, Text, limits, t};
 
@@ -35,7 +36,7 @@ impl Document {
     pub fn read_verbatim(path: &Path) -> Result<Option<Self>> {
         let Some(meta) = optional(fs_err::metadata(path))? else { return Ok(None) };
         if !meta.is_file() {
-            return Err(Problem::new("io", t!("not a file", "不是文件")).within(path.display()));
+            return Err(Problem::new(ErrorKind::Io, t!("not a file", "不是文件")).within(path.display()));
         }
         let bytes = Content::File(path.to_owned()).bytes(limits::DOCUMENT_BYTES);
         bytes.and_then(|bytes| Self::verbatim(path, &bytes)).map(Some).map_err(|problem| problem.within(path.display()))
@@ -56,7 +57,7 @@ impl Document {
     fn verbatim(path: &Path, bytes: &[u8]) -> Result<Self> {
         Ok(Self {
             path: path.to_owned(),
-            text: decode(bytes).map_err(|reason| Problem::new("encoding", reason))?,
+            text: decode(bytes).map_err(|reason| Problem::new(ErrorKind::Encoding, reason))?,
             on_disk: Some(Digest::of(bytes)),
             bom: Encoding::for_bom(bytes).map(|(encoding, _)| encoding),
             crlf: false,
@@ -88,7 +89,7 @@ impl Document {
     }
 
     /// A problem that shows file, line and the offending text.
-    pub fn problem(&self, code: &'static str, span: Range<usize>, message: Text) -> Problem {
+    pub fn problem(&self, kind: ErrorKind, span: Range<usize>, message: Text) -> Problem {
         let span = self.text.floor_char_boundary(span.start)..self.text.ceil_char_boundary(span.end);
         let start = self.text[..span.start].rfind('\n').map_or(0, |at| at + 1);
         let line = self.text[start..].lines().next().unwrap_or_default();
@@ -98,7 +99,7 @@ impl Document {
         let snippet =
             Snippet::source(&shown).line_start(self.line(start)).annotation(AnnotationKind::Primary.span(marked));
         let excerpt = Renderer::plain().render(&[Group::with_level(Level::ERROR).element(snippet)]);
-        Problem { excerpt: Some(excerpt), ..Problem::new(code, message).within(self.position(span.start)) }
+        Problem { excerpt: Some(excerpt), ..Problem::new(kind, message).within(self.position(span.start)) }
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use super::error_kind::ErrorKind;
 use super::{Problem, Result, paths, t};
 
 /// Where things are on this machine.
@@ -36,7 +37,7 @@ impl Env {
     pub(crate) fn from_process_with(overrides: Vec<(String, String)>) -> Result<Self> {
         // As in Node, and so in dsh, `USERPROFILE` counts on Windows.
         let home = std::env::home_dir().ok_or_else(|| {
-            Problem::new("environment", t!("there is no home folder", "找不到主目录"))
+            Problem::new(ErrorKind::Environment, t!("there is no home folder", "找不到主目录"))
                 .hint(t!("set HOME", "请设置 HOME"))
         })?;
         let vars =

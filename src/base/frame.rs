@@ -43,7 +43,7 @@ pub(crate) fn too_new(path: &std::path::Path, version: impl std::fmt::Display) -
     use super::t;
     let path = path.display();
     super::Problem::new(
-        "newer-format",
+        super::ErrorKind::NewerFormat,
         t!(
             "{path} is in format {version}, which this release does not know",
             "{path} 的格式版本为 {version}，当前版本无法识别"

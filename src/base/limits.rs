@@ -2,6 +2,7 @@
 
 use std::io::Read;
 
+use super::error_kind::ErrorKind;
 use super::{Problem, Result, Text, t};
 
 const MIB: u64 = 1 << 20;
@@ -32,7 +33,7 @@ pub(crate) const PATTERN_BYTES: usize = 1000;
 pub(crate) const DEPTH: usize = 64;
 
 pub(crate) fn exceeded(what: Text, limit: impl std::fmt::Display) -> Problem {
-    Problem::new("limit", what.because(&t!("over the limit of {limit}", "超过上限 {limit}")))
+    Problem::new(ErrorKind::Limit, what.because(&t!("over the limit of {limit}", "超过上限 {limit}")))
         .hint(t!("split it, or leave out what the skill does not need", "请拆分，或去掉技能不需要的内容"))
 }
 

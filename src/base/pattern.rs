@@ -2,6 +2,7 @@
 
 use aho_corasick::AhoCorasick;
 
+use super::error_kind::ErrorKind;
 use super::{Problem, Result, limits, t};
 
 const SPECIAL: [char; 4] = ['*', '?', '[', '{'];
@@ -32,13 +33,14 @@ fn literal(glob: &str) -> &str {
 
 impl Patterns {
     pub fn new(patterns: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
-        let bad =
-            |reason: &dyn std::fmt::Display| Problem::new("pattern", t!("bad pattern: {reason}", "模式有误：{reason}"));
+        let bad = |reason: &dyn std::fmt::Display| {
+            Problem::new(ErrorKind::Pattern, t!("bad pattern: {reason}", "模式有误：{reason}"))
+        };
         let checked = |pattern: &str| {
             if pattern.len() > limits::PATTERN_BYTES {
                 let limit = limits::PATTERN_BYTES;
                 return Err(Problem::new(
-                    "pattern",
+                    ErrorKind::Pattern,
                     t!("a pattern is over the limit of {limit} bytes", "模式超过上限 {limit} 字节"),
                 ));
             }

@@ -4,6 +4,8 @@ use std::{fmt, io};
 
 use serde_json::{Value, json};
 
+use super::error_kind::ErrorKind;
+use super::remedy::Remedy;
 use super::text::{Lang, Text, t};
 
 /// The result of any operation of this library.
@@ -11,13 +13,14 @@ pub type Result<T, E = Problem> = std::result::Result<T, E>;
 
 /// Something that stopped a command, or blocked one skill.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Problem {
-    /// A stable identifier of the kind of problem.
-    pub code: &'static str,
+    /// What kind of problem it is.
+    pub kind: ErrorKind,
     /// What happened and where.
     pub message: Text,
-    /// The command or manifest line that cures it.
-    pub hint: Option<Text>,
+    /// What cures it.
+    pub remedy: Option<Box<Remedy>>,
     /// The skill that it blocks.
     pub name: Option<String>,
     /// The offending lines of a file, rendered.
@@ -25,13 +28,20 @@ pub struct Problem {
 }
 
 impl Problem {
-    pub(crate) fn new(code: &'static str, message: Text) -> Self {
-        Self { code, message, hint: None, name: None, excerpt: None }
+    pub(crate) fn new(kind: ErrorKind, message: Text) -> Self {
+        Self { kind, message, remedy: None, name: None, excerpt: None }
     }
 
-    pub(crate) fn hint(mut self, hint: impl Into<Option<Text>>) -> Self {
-        self.hint = hint.into().or(self.hint);
-        self
+    pub(crate) fn remedy(self, remedy: Remedy) -> Self {
+        Self { remedy: Some(remedy.into()), ..self }
+    }
+
+    /// Adds advice that holds wherever it is read. Advice that names a command or a flag needs a [`Remedy`] of its own.
+    pub(crate) fn hint(self, advice: impl Into<Option<Text>>) -> Self {
+        match advice.into() {
+            Some(advice) => self.remedy(Remedy::Advice(advice)),
+            None => self,
+        }
     }
 
     /// Puts `context`, such as a path, before the message.
@@ -48,14 +58,15 @@ impl Problem {
     /// The message and its cure as one string.
     pub fn sentence(&self, lang: Lang) -> String {
         let message = self.message.get(lang);
-        self.hint
-            .as_ref()
-            .map_or_else(|| message.to_owned(), |hint| format!("{message}{}{}", lang.pick("; ", "；"), hint.get(lang)))
+        match &self.remedy {
+            Some(remedy) => format!("{message}{}{}", lang.pick("; ", "；"), remedy.on_command_line().get(lang)),
+            None => message.to_owned(),
+        }
     }
 
     /// The problem as it appears in JSON output.
     pub fn json(&self, lang: Lang) -> Value {
-        json!({"code": self.code, "message": self.sentence(lang), "name": self.name, "excerpt": self.excerpt})
+        json!({"code": self.kind.code(), "message": self.sentence(lang), "name": self.name, "excerpt": self.excerpt})
     }
 }
 
@@ -82,7 +93,7 @@ impl From<io::Error> for Problem {
             }
             _ => None,
         };
-        Self::new("io", Text::raw(error)).hint(hint)
+        Self::new(ErrorKind::Io, Text::raw(error)).hint(hint)
     }
 }
 

@@ -97,7 +97,7 @@ pub(crate) fn is_executable(meta: &Metadata) -> bool {
 
 /// The files and folders that a computed value rests on, relative to one base.
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Witnesses {
+pub(crate) struct StatFingerprint {
     /// Each path followed by a zero byte.
     paths: String,
     stamps: Vec<u64>,
@@ -105,7 +105,7 @@ pub(crate) struct Witnesses {
     pub behind_link: bool,
 }
 
-impl Witnesses {
+impl StatFingerprint {
     /// Notes the state of a path, links followed. Call it before reading the path.
     pub fn see(&mut self, base: &Path, relative: &str) -> std::io::Result<Metadata> {
         let path = under(base, relative);

@@ -9,6 +9,7 @@ use super::draft::Pen;
 use super::own::{Belongings, free_path};
 use super::survey::Survey;
 use super::{Engine, Options, Report, Target};
+use crate::base::ErrorKind;
 use crate::base::content::{Content, NewFile};
 use crate::base::pattern::Patterns;
 use crate::base::text::{did_you_mean, some_of};
@@ -16,15 +17,12 @@ use crate::base::{Digest, HashSet, Problem, Result, Text, paths, t, url};
 use crate::host::{Scope, name};
 use crate::manifest::State;
 use crate::manifest::edit::source_fields;
-use crate::manifest::view::{Loaded, Role};
+use crate::manifest::set::{ManifestFile, Role};
 use crate::plan::Side;
 use crate::source::discover::Found;
 use crate::source::secrets::is_secret;
 use crate::source::{Kind, Source, Sources, Spec, address};
 use crate::transaction::{Item, Op};
-
-/// The code of the problem that a source has several skills, and none was picked.
-pub(crate) const CHOOSE: &str = "choose";
 
 /// What to add.
 #[derive(Clone, Debug, Default)]
@@ -43,8 +41,8 @@ pub struct Addition {
     pub name: Option<String>,
     /// Put before each name.
     pub prefix: String,
-    /// The state to declare, such as `disabled`.
-    pub state: Option<String>,
+    /// The state to declare.
+    pub state: Option<State>,
     /// Whether the source is a file that will not stay where it is, and so must be copied.
     pub is_transient: bool,
 }
@@ -69,7 +67,7 @@ struct Opened {
 
 impl Opened {
     fn new(sources: &Sources, addition: &Addition) -> Result<Self> {
-        let mut spec = address::interpret(&sources.reach, &addition.source)?;
+        let mut spec = address::interpret(&sources.remote, &addition.source)?;
         if let Some(reference) = &addition.reference {
             if spec.kind == Kind::Url {
                 return Err(usage(t!("--ref goes with a git source", "--ref 只能用于 git 来源")));
@@ -103,7 +101,7 @@ impl Opened {
             }
             if matched.is_empty() {
                 return Err(Problem::new(
-                    "not-in-source",
+                    ErrorKind::NotInSource,
                     t!(
                         "the source has no skill `{typed}`, only {list}",
                         "来源中没有技能 `{typed}`，只有 {list}",
@@ -118,7 +116,7 @@ impl Opened {
         if addition.skills.is_empty() && usual.len() > 1 && !addition.all {
             let (count, list) = (usual.len(), names.join(", "));
             return Err(Problem::new(
-                CHOOSE,
+                ErrorKind::Choose,
                 t!("the source has {count} skills: {list}", "来源中有 {count} 个技能：{list}"),
             )
             .hint(t!(
@@ -131,7 +129,7 @@ impl Opened {
 }
 
 fn usage(message: Text) -> Problem {
-    Problem::new("usage", message)
+    Problem::new(ErrorKind::Usage, message)
 }
 
 impl Engine {
@@ -160,7 +158,7 @@ impl Engine {
             .map(|skill| format!(" --skill {skill}"))
             .take(5)
             .chain((addition.all && !addition.is_transient).then(|| " --all".into()));
-        self.run(&format!("add {shown}{}", picks.collect::<String>()), &options, |draft| {
+        self.run_edit(&format!("add {shown}{}", picks.collect::<String>()), &options, |draft| {
             let members = self.memberships(draft)?;
             draft.open(self, target)?;
             draft.edit(self, |survey, pen| {
@@ -183,7 +181,7 @@ impl Engine {
 struct Adder<'r, 'a, 'd> {
     survey: &'r Survey<'a>,
     pen: &'r mut Pen<'d>,
-    by: &'a Loaded,
+    by: &'a ManifestFile,
     place: usize,
     addition: &'r Addition,
     /// The names that collections supply in the place already.
@@ -223,8 +221,11 @@ impl Adder<'_, '_, '_> {
         for found in picked {
             let own_name = addition.name.as_ref().or(found.name.as_ref());
             let unnamed = || {
-                Problem::new("name", t!("the skill has no name that dsh accepts", "该技能没有 dsh 可接受的名称"))
-                    .hint(t!("give it one with --name", "请用 --name 指定名称"))
+                Problem::new(
+                    ErrorKind::Name,
+                    t!("the skill has no name that dsh accepts", "该技能没有 dsh 可接受的名称"),
+                )
+                .hint(t!("give it one with --name", "请用 --name 指定名称"))
             };
             let name = format!("{}{}", addition.prefix, own_name.ok_or_else(unnamed)?);
             name::check(&name)?;
@@ -292,7 +293,7 @@ impl Adder<'_, '_, '_> {
 
     fn fields(&self, spec: &Spec) -> InlineTable {
         let mut fields = source_fields(spec);
-        fields.extend(self.addition.state.iter().map(|state| ("state", state.as_str())));
+        fields.extend(self.addition.state.iter().map(|state| ("state", state.key())));
         fields
     }
 
@@ -310,7 +311,7 @@ impl Adder<'_, '_, '_> {
                 None => t!("give it another name with --name or --prefix", "请用 --name 或 --prefix 换个名称"),
             };
             return Err(Problem::new(
-                "exists",
+                ErrorKind::Exists,
                 match other {
                     Some(old) => t!("{source} gives this name already", "{source} 已提供同名技能", source = old.id()),
                     None => t!(

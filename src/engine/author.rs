@@ -6,6 +6,7 @@ use super::remove::withdraw;
 use super::saving::Saving;
 use super::survey::{Survey, read_only, unknown};
 use super::{Engine, Options, Report, Target};
+use crate::base::ErrorKind;
 use crate::base::content::{Content, NewFile};
 use crate::base::{Digest, Problem, Result, Text, limits, paths, t};
 use crate::host::frontmatter::judge;
@@ -14,7 +15,7 @@ use crate::host::scan::Entry;
 use crate::host::{MAIN, Scope, name, repair};
 use crate::manifest::State;
 use crate::manifest::edit::source_fields;
-use crate::manifest::view::Role;
+use crate::manifest::set::Role;
 use crate::plan::{Action, Change, Side};
 use crate::source::Network;
 use crate::transaction::{Item, Op};
@@ -49,7 +50,10 @@ impl Authored {
             judge(file.text.as_bytes()).map(|_| NewFile::of(file.text))
         };
         let file = write().map_err(|reason: Text| {
-            Problem::new("frontmatter", t!("dsh would not load the result", "dsh 将无法加载结果").because(&reason))
+            Problem::new(
+                ErrorKind::Frontmatter,
+                t!("dsh would not load the result", "dsh 将无法加载结果").because(&reason),
+            )
         })?;
         if file.size > limits::TEXT_BYTES { Err(limits::too_large(limits::TEXT_BYTES)) } else { Ok(file) }
     }
@@ -65,7 +69,7 @@ impl Engine {
         let name = &skill.name;
         name::check(name)?;
         let files = vec![(MAIN.to_owned(), skill.applied_to(b"---\n---\n")?)];
-        self.run(&format!("create {name}"), &quietly(), |draft| {
+        self.run_edit(&format!("create {name}"), &quietly(), |draft| {
             draft.extra.all_or_nothing = true;
             draft.set_aside();
             draft.edit(self, |survey, pen| {
@@ -73,7 +77,7 @@ impl Engine {
                 let (here, scope) = (&survey.places.all[place], survey.scope(place));
                 if survey.holds(place, name) || survey.scans[place].holds(name) {
                     return Err(Problem::new(
-                        "exists",
+                        ErrorKind::Exists,
                         t!("the {scope} scope has `{name}` already", "{scope} 范围中已有 `{name}`"),
                     )
                     .hint(t!("modify it, or choose another name", "请修改它，或换一个名称")));
@@ -105,7 +109,7 @@ impl Engine {
     /// Changes a skill's text: in its source or its patch if it has one, and otherwise where it is.
     pub fn modify(&self, skill: &Authored, scope: Scope) -> Result<Report> {
         let name = &skill.name;
-        self.run(&format!("modify {name}"), &Options { side: Side::Theirs, ..quietly() }, |draft| {
+        self.run_edit(&format!("modify {name}"), &Options { side: Side::Theirs, ..quietly() }, |draft| {
             draft.extra.all_or_nothing = true;
             draft.policy.only = Some([name.clone()].into_iter().collect());
             let root = draft.edit(self, |survey, _| Ok(survey.places.all[survey.place(scope)?].root.clone()))?;
@@ -124,7 +128,7 @@ impl Engine {
 
     /// Removes the skill of exactly this name from exactly this scope, without touching the network.
     pub fn delete(&self, name: &str, scope: Scope) -> Result<Report> {
-        self.run(&format!("delete {name}"), &quietly(), |draft| {
+        self.run_edit(&format!("delete {name}"), &quietly(), |draft| {
             let members = self.memberships(draft)?;
             draft.open(self, &Target::default())?;
             draft.edit(self, |survey, pen| {
@@ -150,7 +154,7 @@ fn find<'s>(survey: &'s Survey, name: &str, scope: Scope) -> Result<(usize, &'s 
         {
             Some(Scope::Bundled) => read_only(Scope::Bundled).blocking(name),
             Some(other) => Problem::new(
-                "not-found",
+                ErrorKind::NotFound,
                 t!(
                     "`{name}` is not in the {scope} scope, but in {other}",
                     "`{name}` 不在 {scope} 范围中，而在 {other} 中"
@@ -169,7 +173,7 @@ fn rewrite(survey: &Survey, pen: &mut Pen, skill: &Authored, scope: Scope, savin
     if entry.linked {
         let real = paths::real(&entry.main(root));
         return Err(Problem::new(
-            "conflict",
+            ErrorKind::Conflict,
             t!("`{name}` is a link, and nothing is written through one", "`{name}` 是链接，不会透过它写入"),
         )
         .hint(t!("edit {path} itself", "请直接编辑 {path}", path = real.display())));
@@ -182,14 +186,14 @@ fn rewrite(survey: &Survey, pen: &mut Pen, skill: &Authored, scope: Scope, savin
     if let Some((key, _)) = skill.keys().find(|(key, _)| saving.recipe.overrides.iter().any(|(other, _)| other == key))
     {
         return Err(Problem::new(
-            "overridden",
+            ErrorKind::Overridden,
             t!("the manifest overrides `{key}` of `{name}`", "清单覆盖了 `{name}` 的 `{key}`"),
         )
         .hint(t!("change `frontmatter` on its entry", "请修改其条目中的 `frontmatter`")));
     }
     if saving.is_outdated {
         return Err(Problem::new(
-            "conflict",
+            ErrorKind::Conflict,
             t!("the source of `{name}` has changes that are not applied yet", "`{name}` 的来源有尚未应用的改动"),
         )
         .hint(t!("run `dsh-skills apply` first", "请先运行 `dsh-skills apply`")));

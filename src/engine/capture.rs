@@ -7,6 +7,7 @@ use super::reconcile::{Study, command};
 use super::saving::{Saving, skipped};
 use super::toggle::set_state;
 use super::{Engine, Options, Report, Target};
+use crate::base::ErrorKind;
 use crate::base::content::{Content, NewFile};
 use crate::base::stamp::is_executable;
 use crate::base::{HashSet, Problem, Result, paths, t};
@@ -35,7 +36,7 @@ impl Engine {
             .unzip();
         let (skills, new_files): (Vec<_>, Vec<_>) =
             (skills.into_iter().map(String::from).collect(), new_files.into_iter().flatten().collect());
-        self.run(&command("capture", &names), &Options { narrow: true, ..options.clone() }, |draft| {
+        self.run_edit(&command("capture", &names), &Options { narrow: true, ..options.clone() }, |draft| {
             if !skills.is_empty() {
                 let chosen = draft.edit(self, |survey, _| {
                     survey.select(&(0..survey.places.all.len()).collect::<Vec<_>>(), &skills)
@@ -179,7 +180,7 @@ fn gather(
     }
     let is_copy = || {
         let problem = Problem::new(
-            "not-captured",
+            ErrorKind::NotCaptured,
             t!("the edit is in a copy that has no source of its own", "修改位于一个没有独立来源的副本中"),
         );
         Err(problem.hint(t!("make the edit in the scope that declares its source", "请在声明其来源的范围中修改")))
@@ -192,7 +193,7 @@ fn gather(
         for typed in outcome.edited.iter().map(String::as_str).chain(named) {
             let outside = || {
                 Problem::new(
-                    "usage",
+                    ErrorKind::Usage,
                     t!("`{typed}` is not a file in the skill's folder", "`{typed}` 不是该技能文件夹中的文件"),
                 )
             };

@@ -7,15 +7,16 @@ use super::draft::{Draft, is_writable};
 use super::reconcile::Study;
 use super::report::Modified;
 use super::{Engine, Options, Report, Watching, git_exclude, review};
-use crate::applied::{Delta, Machine};
+use crate::base::ErrorKind;
 use crate::base::document::Document;
 use crate::base::{HashSet, Problem, Result, paths, t};
 use crate::manifest::lock::Lock;
-use crate::manifest::view::{Loaded, Role};
+use crate::manifest::set::{ManifestFile, Role};
 use crate::plan::{Action, Change};
-use crate::resolve::supply::{LOCK_OUTDATED, Refresh, unpinned};
+use crate::resolve::supply::{Refresh, unpinned};
 use crate::resolve::{Inputs, pins};
-use crate::transaction::history::{Deed, Run};
+use crate::state::{Delta, Machine};
+use crate::transaction::history::{HistoryChange, Run};
 use crate::transaction::{Op, Transaction};
 
 impl Engine {
@@ -39,7 +40,7 @@ impl Engine {
             .iter()
             .map(|problem| (false, problem))
             .chain(failures)
-            .find(|(stuck, problem)| problem.code == LOCK_OUTDATED || (*stuck && is_essential(problem)));
+            .find(|(stuck, problem)| problem.kind == ErrorKind::LockOutdated || (*stuck && is_essential(problem)));
         if let Some((_, problem)) = fatal {
             return Err(problem.clone());
         }
@@ -61,7 +62,7 @@ impl Engine {
             review::annotate(&self.env, &mut study, options.diff.then_some(&mut report.diff));
         }
         if watching.is_some() || self.is_followed {
-            report.leads.gather(study.inputs);
+            report.watch_targets.gather(study.inputs);
             report.notes.extend(watching.and_then(|watching| watching.pause_note(draft)));
         }
         let (mut delta, mut bases, mut concerned) = (Delta::default(), Vec::new(), Vec::new());
@@ -75,7 +76,7 @@ impl Engine {
                     [slot.want.by, slot.want.switched_by]
                         .into_iter()
                         .flatten()
-                        .map(Loaded::path)
+                        .map(ManifestFile::path)
                         .chain(former.map(|path| path.as_path())),
                 );
             } else if is_declared && outcome.problem.is_none() && outcome.edited.is_empty() {
@@ -89,7 +90,7 @@ impl Engine {
                     files: outcome.edited,
                 });
             }
-            report.leads.postponed |= outcome.postponed;
+            report.watch_targets.postponed |= outcome.postponed;
             report.changes.extend(outcome.changes);
             report.problems.extend(outcome.problem);
             ops.extend(outcome.ops);
@@ -97,13 +98,14 @@ impl Engine {
             delta.records.extend(outcome.record);
         }
         report.catalog = study.plan.catalog;
+        report.subjects = Some(draft.extra.names.clone()).filter(|names| !names.is_empty());
         let hazards = study.inputs.places.current.iter().flat_map(|&place| &study.inputs.scans[place].hazards);
         report.problems.extend(
             hazards
                 .filter(|hazard| !ops.iter().any(|op| hazard.path.starts_with(&op.path)))
                 .map(|hazard| hazard.problem.clone()),
         );
-        if report.problems.iter().any(|problem| problem.code == "catalog-hazard") {
+        if report.problems.iter().any(|problem| problem.kind == ErrorKind::CatalogHazard) {
             report.catalog = Default::default();
         }
         let machine = next_machine(draft, watching.is_some(), &mut delta);
@@ -119,7 +121,7 @@ impl Engine {
 
     fn lock_op(
         &self,
-        loaded: &Loaded,
+        loaded: &ManifestFile,
         study: &Study,
         options: &Options,
         watching: Option<&Watching>,
@@ -147,7 +149,7 @@ impl Engine {
         );
         // A manifest caught half-written must not cost a pin.
         if watching.is_some_and(|watching| !watching.is_settled(study.inputs.view)) {
-            report.leads.postponed |= lock.fill_from(&loaded.lock);
+            report.watch_targets.postponed |= lock.fill_from(&loaded.lock);
         }
         let path = Lock::path(loaded.manifest.folder());
         if lock == *loaded.lock {
@@ -168,7 +170,7 @@ impl Engine {
     }
 
     fn entry(&self, draft: &Draft, command: &str, report: &Report, concerned: &[&Path]) -> Run {
-        let is_concerned = |loaded: &&Loaded| {
+        let is_concerned = |loaded: &&ManifestFile| {
             loaded.edited
                 || concerned.contains(&loaded.path())
                 || report.files.contains(&Lock::path(loaded.manifest.folder()))
@@ -186,8 +188,8 @@ impl Engine {
     }
 }
 
-pub(super) fn deed(change: &Change) -> Deed {
-    Deed {
+pub(super) fn deed(change: &Change) -> HistoryChange {
+    HistoryChange {
         action: Action::key(change.action).into(),
         scope: change.scope,
         name: change.name.clone(),

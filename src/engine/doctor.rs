@@ -6,7 +6,7 @@ use super::conclude::deed;
 use super::list::Status;
 use super::survey::Survey;
 use super::{Engine, Listing, Options, Report};
-use crate::applied::Applied;
+use crate::base::ErrorKind;
 use crate::base::content::{Content, NewFile};
 use crate::base::text::some_of;
 use crate::base::{Digest, Problem, Result, Text, limits, paths, problem, t};
@@ -14,9 +14,10 @@ use crate::host::frontmatter::{DESCRIPTION_UNITS, folded, judge};
 use crate::host::rewrite::SkillText;
 use crate::host::scan::Entry;
 use crate::host::{MAIN, Scope, name, repair};
-use crate::manifest::view::View;
+use crate::manifest::set::ManifestSet;
 use crate::plan::{Action, Change};
 use crate::source::{Network, discover, tree};
+use crate::state::StoredState;
 use crate::transaction::history::Run;
 use crate::transaction::{Op, Transaction};
 
@@ -59,7 +60,7 @@ impl Engine {
                     .map(|change| &change.name)
                     .collect();
                 let problem = Problem::new(
-                    "pending",
+                    ErrorKind::Pending,
                     t!(
                         "the manifest has changes to {list} that are not applied",
                         "清单对 {list} 的更改尚未应用",
@@ -74,7 +75,7 @@ impl Engine {
                 let is_offered = |name: &String| {
                     diagnosis.listing.skills.iter().any(|skill| skill.name == *name && skill.status != Status::Shadowed)
                 };
-                let own = report.problems.into_iter().filter(|problem| problem.code != "catalog-hazard");
+                let own = report.problems.into_iter().filter(|problem| problem.kind != ErrorKind::CatalogHazard);
                 let found: Vec<_> = own
                     .map(|problem| Finding {
                         loses_skill: problem.name.as_ref().is_some_and(|name| !is_offered(name)),
@@ -83,7 +84,7 @@ impl Engine {
                     .collect();
                 diagnosis.findings.extend(found);
             }
-            Err(problem) => diagnosis.findings.extend((problem.code != "no-manifest").then(|| warn(problem))),
+            Err(problem) => diagnosis.findings.extend((problem.kind != ErrorKind::NoManifest).then(|| warn(problem))),
         }
         let is_relative = |value: &str| !Path::new(value).is_absolute();
         let is_expanded = |value: &str| value.trim().is_empty() || value.starts_with('~');
@@ -92,7 +93,7 @@ impl Engine {
         for (key, is_suspect) in [("DSH_AGENTS_HOME", agents), ("DSH_BUNDLED_SKILL_DIR", bundled)] {
             if is_suspect {
                 let problem = Problem::new(
-                    "environment",
+                    ErrorKind::Environment,
                     t!(
                         "dsh takes {key} literally, from the folder that it starts in",
                         "dsh 会按字面理解 {key}，并以其启动目录为基准"
@@ -115,7 +116,7 @@ impl Engine {
         let mut run = Run::now(&self.env.dsh_home, "doctor --fix");
         (run.changes, run.for_user, run.manifests) =
             (changes.iter().map(deed).collect(), true, self.file.iter().map(|file| paths::real(file)).collect());
-        let (state, _) = Applied::load(&Applied::path(&self.env))?;
+        let (state, _) = StoredState::load(&StoredState::path(&self.env))?;
         let transaction = (!ops.is_empty()).then(|| Transaction::plain(ops, state, Some(run)));
         let (report, catalog) = self.catalog_across(|| {
             self.commit(writer.as_ref(), Report { dry_run: options.dry_run, changes, ..Report::default() }, transaction)
@@ -125,7 +126,7 @@ impl Engine {
 
     fn examine(&self) -> Diagnosis {
         self.begin();
-        let (view, applied, sources) = (View::default(), Applied::default(), self.sources(Network::Offline));
+        let (view, applied, sources) = (ManifestSet::default(), StoredState::default(), self.sources(Network::Offline));
         let survey = Survey::new(self, &view, &applied, &applied.machine.layers, &sources);
         let mut doctor = Doctor { survey: &survey, findings: Vec::new() };
         for &place in &survey.places.current {
@@ -168,9 +169,9 @@ fn nested(folder: &Path, depth: usize) -> Option<PathBuf> {
 }
 
 impl Doctor<'_, '_> {
-    fn note(&mut self, code: &'static str, path: &Path, loses_skill: bool, message: Text, hint: Text) -> &mut Finding {
+    fn note(&mut self, kind: ErrorKind, path: &Path, loses_skill: bool, message: Text, hint: Text) -> &mut Finding {
         self.findings.push_mut(Finding {
-            problem: Problem::new(code, message).within(self.survey.env.show(path)).hint(hint),
+            problem: Problem::new(kind, message).within(self.survey.env.show(path)).hint(hint),
             loses_skill,
             fix: None,
         })
@@ -199,7 +200,7 @@ impl Doctor<'_, '_> {
             vec![t!("renamed to {right}", "已重命名为 {right}")],
         );
         self.note(
-            "misnamed",
+            ErrorKind::Misnamed,
             path,
             true,
             t!("dsh looks only for the exact name {right}", "dsh 只识别确切的文件名 {right}"),
@@ -223,7 +224,7 @@ impl Doctor<'_, '_> {
         if let Some(link) = [path.to_owned(), path.join(MAIN)].iter().find(|path| is_dead(path)) {
             let target = paths::real(link);
             self.note(
-                "dead-link",
+                ErrorKind::DeadLink,
                 link,
                 true,
                 t!(
@@ -251,7 +252,13 @@ impl Doctor<'_, '_> {
             } else {
                 t!("dsh has another copy of it, so this one can go", "dsh 已有它的另一个副本，这一份可以删除")
             };
-            self.note("nested", &main, is_lost, t!("dsh looks only one folder deep", "dsh 只查找一层文件夹"), hint);
+            self.note(
+                ErrorKind::Nested,
+                &main,
+                is_lost,
+                t!("dsh looks only one folder deep", "dsh 只查找一层文件夹"),
+                hint,
+            );
         } else if lower.ends_with(".md") && !name.ends_with(".md") && path.is_file() && !discover::is_companion(&name) {
             self.misnamed(place, path, &format!("{}.md", &name[..name.len() - 3]));
         } else if [".zip", ".skill", ".tar.gz"].iter().any(|ending| lower.ends_with(ending)) {
@@ -260,7 +267,7 @@ impl Doctor<'_, '_> {
                 "请用 `dsh-skills add {file}` 安装",
                 file = self.survey.env.show(path)
             );
-            self.note("archive", path, false, t!("dsh does not open archives", "dsh 不会打开压缩包"), hint);
+            self.note(ErrorKind::Archive, path, false, t!("dsh does not open archives", "dsh 不会打开压缩包"), hint);
         }
     }
 
@@ -274,7 +281,7 @@ impl Doctor<'_, '_> {
         for link in children(&entry.path(root)).into_iter().filter(loops) {
             let fix = self.unlink(place, &link);
             self.note(
-                "link-loop",
+                ErrorKind::LinkLoop,
                 &link,
                 false,
                 t!("this link loops, which stops dsh from watching for changes", "该链接形成循环，dsh 将无法监视变化"),
@@ -287,7 +294,13 @@ impl Doctor<'_, '_> {
             Err(reason) => {
                 let fix = self.mend(place, entry, &path, &bytes);
                 return self
-                    .note("invalid", &path, true, reason.clone(), t!("correct the frontmatter", "请修正 frontmatter"))
+                    .note(
+                        ErrorKind::Invalid,
+                        &path,
+                        true,
+                        reason.clone(),
+                        t!("correct the frontmatter", "请修正 frontmatter"),
+                    )
                     .fix = fix;
             }
         };
@@ -297,7 +310,7 @@ impl Doctor<'_, '_> {
             let message =
                 t!("another skill is called `{name}` too", "另一个技能也叫 `{name}`", name = head.name).because(reason);
             self.note(
-                "duplicate",
+                ErrorKind::Duplicate,
                 &path,
                 is_same_root,
                 message,
@@ -314,7 +327,7 @@ impl Doctor<'_, '_> {
                 "描述共 {units} 个字符，模型只能看到前 {DESCRIPTION_UNITS} 个"
             );
             self.note(
-                "long-description",
+                ErrorKind::LongDescription,
                 &path,
                 false,
                 message,
@@ -324,7 +337,7 @@ impl Doctor<'_, '_> {
         let file = SkillText { text: String::from_utf8_lossy(&bytes).into_owned() };
         if file.text.contains(&format!("description: {} #", head.description)) {
             self.note(
-                "cut-description",
+                ErrorKind::CutDescription,
                 &path,
                 false,
                 t!("YAML ends the description at ` #`", "YAML 会在 ` #` 处截断描述"),
@@ -338,7 +351,7 @@ impl Doctor<'_, '_> {
         };
         if let Some((key, _)) = keys.iter().find(|(key, _)| ["when_to_use", "when-to-use"].contains(&key.as_str())) {
             self.note(
-                "ignored-key",
+                ErrorKind::IgnoredKey,
                 &path,
                 false,
                 t!("dsh ignores `{key}`", "dsh 会忽略 `{key}`"),

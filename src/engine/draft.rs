@@ -6,19 +6,20 @@ use std::sync::Arc;
 
 use super::survey::{Survey, Target};
 use super::{Engine, Report};
-use crate::applied::{Applied, Pause};
+use crate::base::ErrorKind;
 use crate::base::{Digest, Problem, Result, Text, paths, t};
 use crate::manifest::edit::Editor;
-use crate::manifest::view::{Loaded, Role, View};
+use crate::manifest::set::{ManifestFile, ManifestSet, Role};
 use crate::plan::Carried;
 use crate::resolve::patch::Patch;
 use crate::resolve::supply::Policy;
 use crate::source::{Network, Source, Sources};
+use crate::state::{Pause, StoredState};
 use crate::transaction::{Op, Staging};
 
 pub(super) struct Draft {
-    pub view: View,
-    pub applied: Applied,
+    pub view: ManifestSet,
+    pub applied: StoredState,
     /// The layers switched by hand, after this run.
     pub layers: BTreeMap<String, bool>,
     pub policy: Policy,
@@ -56,14 +57,14 @@ pub(super) struct Pen<'d> {
 
 impl Pen<'_> {
     /// Makes the run reconcile this manifest.
-    pub fn touch(&mut self, loaded: &Loaded) -> usize {
+    pub fn touch(&mut self, loaded: &ManifestFile) -> usize {
         self.editors.iter().position(|(path, _)| path == loaded.path()).unwrap_or_else(|| {
             self.editors.push((loaded.path().to_owned(), None));
             self.editors.len() - 1
         })
     }
 
-    pub fn editor(&mut self, loaded: &Loaded) -> Result<&mut Editor> {
+    pub fn editor(&mut self, loaded: &ManifestFile) -> Result<&mut Editor> {
         let index = self.touch(loaded);
         match &mut self.editors[index].1 {
             Some(editor) => Ok(editor),
@@ -78,16 +79,16 @@ impl Pen<'_> {
 
 impl Draft {
     /// What `undo` reversed for a manifest that still reads as it did then.
-    pub fn pause(&self, loaded: &Loaded) -> Option<&Pause> {
+    pub fn pause(&self, loaded: &ManifestFile) -> Option<&Pause> {
         let pause = self.applied.machine.pauses.get(loaded.path())?;
         (pause.manifest == Digest::of(&loaded.manifest.document.text)).then_some(pause)
     }
 
     pub fn load(engine: &Engine, network: Network) -> Result<Self> {
-        let state = Applied::path(&engine.env);
+        let state = StoredState::path(&engine.env);
         let (view, (applied, ())) = rayon::join(
-            || View::load(&engine.env, engine.file.as_deref()),
-            || rayon::join(|| Applied::load(&state), || engine.caches.readings.load()),
+            || ManifestSet::load(&engine.env, engine.file.as_deref()),
+            || rayon::join(|| StoredState::load(&state), || engine.caches.readings.load()),
         );
         let (view, (applied, is_damaged)) = (view?, applied?);
         let mut extra = Extra::default();
@@ -114,15 +115,18 @@ impl Draft {
     pub fn open(&mut self, engine: &Engine, target: &Target) -> Result<()> {
         let env = &engine.env;
         let refused = std::mem::take(&mut self.view.problems).pop();
-        let has = |view: &View, path: &Path| view.manifests.iter().any(|loaded| loaded.path() == paths::real(path));
+        let has =
+            |view: &ManifestSet, path: &Path| view.manifests.iter().any(|loaded| loaded.path() == paths::real(path));
         let own = engine.file.clone().unwrap_or_else(|| env.user_manifest());
         if !has(&self.view, &own) {
             let role = if paths::real(&own) == paths::real(&env.user_manifest()) { Role::User } else { Role::Named };
-            self.view.manifests.push(Loaded::start(env, &own, role)?);
+            self.view.manifests.push(ManifestFile::start(env, &own, role)?);
         }
         let project = env.project().join("skills.toml");
         if target.shared && engine.file.is_none() && !has(&self.view, &project) {
-            self.view.manifests.insert(0, refused.map_or_else(|| Loaded::start(env, &project, Role::Found), Err)?);
+            self.view
+                .manifests
+                .insert(0, refused.map_or_else(|| ManifestFile::start(env, &project, Role::Found), Err)?);
         }
         self.set_aside();
         Ok(())
@@ -146,7 +150,7 @@ impl Draft {
                 loaded.active = true;
                 if loaded.edited && loaded.manifest.document.on_disk.is_some() && !is_writable(&path) {
                     return Err(Problem::new(
-                        "read-only",
+                        ErrorKind::ReadOnly,
                         t!("{path} is read-only", "{path} 是只读的", path = path.display()),
                     )
                     .hint(t!(
@@ -167,7 +171,7 @@ impl Draft {
         let path = engine.file.clone().unwrap_or_else(|| engine.env.user_manifest());
         Err(self.view.problems.pop().unwrap_or_else(|| {
             Problem::new(
-                "no-manifest",
+                ErrorKind::NoManifest,
                 t!("there is no manifest at {path}", "{path} 处没有清单", path = path.display()),
             )
             .hint(t!(

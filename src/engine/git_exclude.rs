@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use crate::applied::{Applied, Delta, Record, RootId};
 use crate::base::document::Document;
 use crate::base::{Result, paths};
 use crate::host::OFF;
+use crate::state::{Delta, Record, RootKey, StoredState};
 use crate::transaction::Op;
 
 /// The edits that bring each affected project's block in line with `state`.
-pub(super) fn ops(state: &Applied, delta: &Delta) -> Result<Vec<Op>> {
+pub(super) fn ops(state: &StoredState, delta: &Delta) -> Result<Vec<Op>> {
     let unlisted = |record: &Option<std::sync::Arc<Record>>| {
         record.as_ref().map(|record| record.unlisted.clone()).unwrap_or_default()
     };
@@ -41,10 +41,10 @@ fn exclude_file(project: &Path) -> Option<PathBuf> {
     git.is_dir().then(|| paths::real(&git.join("info").join("exclude")))
 }
 
-fn patterns(state: &Applied, project: &Path) -> String {
+fn patterns(state: &StoredState, project: &Path) -> String {
     let mut lines = String::new();
     for root in state.roots.values().filter(|root| root.info.project.as_deref() == Some(project)) {
-        let RootId::At(path) = &root.info.id else { continue };
+        let RootKey::At(path) = &root.info.id else { continue };
         let Ok(inside) = path.strip_prefix(project) else { continue };
         for name in root.records.values().flat_map(|record| &record.unlisted) {
             let path = paths::slashed(&inside.join(name));

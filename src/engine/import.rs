@@ -11,6 +11,7 @@ use super::own::Belongings;
 use super::reconcile::command;
 use super::survey::{Survey, unknown};
 use super::{Engine, Options, Report, Target};
+use crate::base::ErrorKind;
 use crate::base::content::Content;
 use crate::base::document::Document;
 use crate::base::pattern::Patterns;
@@ -193,7 +194,7 @@ impl Importer<'_, '_, '_> {
             if digests(&theirs) != digests(&ours) {
                 let [theirs, ours] = [theirs, ours].map(|path| survey.env.show(&path));
                 let problem = Problem::new(
-                    "name-clash",
+                    ErrorKind::NameClash,
                     t!("{theirs} differs from {ours}, and was not imported", "{theirs} 与 {ours} 不同，未导入"),
                 );
                 self.pen.extra.report.problems.push(problem.blocking(name).hint(t!(

@@ -2,6 +2,7 @@
 
 use super::draft::Draft;
 use super::{Engine, Options, Report};
+use crate::base::ErrorKind;
 use crate::base::text::did_you_mean;
 use crate::base::{Problem, Result, t};
 use crate::manifest::Layer;
@@ -38,16 +39,18 @@ impl Engine {
     /// Switches a layer on or off on this machine, or with `None` back to its `when`, and reconciles.
     pub fn switch_layer(&self, name: &str, on: Option<bool>, options: &Options) -> Result<Report> {
         let verb = on.map_or("auto", |on| if on { "on" } else { "off" });
-        self.run(&format!("layer {verb} {name}"), options, |draft| {
+        self.run_edit(&format!("layer {verb} {name}"), options, |draft| {
             draft.require_manifest(self)?;
             let all = || draft.view.manifests.iter().flat_map(|loaded| &loaded.manifest.layers);
             let Some(layer) = all().find(|layer| layer.name == name) else {
                 let hint = did_you_mean(name, all().map(|layer| layer.name.as_str())).unwrap_or_else(|| {
                     t!("declare it as [layers.{name}.global.skills]", "请用 [layers.{name}.global.skills] 声明")
                 });
-                return Err(
-                    Problem::new("not-found", t!("no layer is called `{name}`", "没有名为 `{name}` 的层")).hint(hint)
-                );
+                return Err(Problem::new(
+                    ErrorKind::NotFound,
+                    t!("no layer is called `{name}`", "没有名为 `{name}` 的层"),
+                )
+                .hint(hint));
             };
             match on.filter(|&on| on || layer.when.is_some()) {
                 Some(on) => draft.layers.insert(name.into(), on),

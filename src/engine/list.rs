@@ -6,17 +6,17 @@ use serde_json::{Value, json};
 
 use super::Engine;
 use super::survey::Survey;
-use crate::applied::Applied;
 use crate::base::text::Lang;
 use crate::base::{Problem, Text, t};
 use crate::host::frontmatter::Head;
 use crate::host::plugin_skills::PluginSkill;
 use crate::host::scan::Entry;
 use crate::host::{Scope, catalog};
-use crate::manifest::view::View;
+use crate::manifest::set::ManifestSet;
 use crate::plan::Catalog;
 use crate::source::Network;
 use crate::source::discover::is_companion;
+use crate::state::StoredState;
 
 /// What dsh does with one copy of a skill.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -107,10 +107,15 @@ impl Engine {
     /// The skills whose name or description holds every word of `query`. No manifest is read.
     pub fn list(&self, query: &str) -> Listing {
         self.begin();
-        let applied = Applied::default();
-        let mut listing =
-            Survey::new(self, &View::default(), &applied, &applied.machine.layers, &self.sources(Network::Offline))
-                .listing();
+        let applied = StoredState::default();
+        let mut listing = Survey::new(
+            self,
+            &ManifestSet::default(),
+            &applied,
+            &applied.machine.layers,
+            &self.sources(Network::Offline),
+        )
+        .listing();
         let words: Vec<_> = query.split_whitespace().map(str::to_lowercase).collect();
         listing.skills.retain(|skill| {
             words

@@ -32,7 +32,6 @@ mod watching;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-pub(crate) use self::add::CHOOSE;
 pub use self::add::{Addition, Offer};
 pub use self::author::Authored;
 pub use self::doctor::{Diagnosis, Finding};
@@ -43,14 +42,14 @@ pub(crate) use self::plugin_report::ReportedSkill;
 pub use self::report::{Modified, Report};
 pub use self::show::Details;
 pub use self::survey::Target;
-pub(crate) use self::watching::{Leads, Watching};
-use crate::applied::Applied;
-use crate::base::cache::{Cache, Doubt};
+pub(crate) use self::watching::{WatchTargets, Watching};
+use crate::base::cache::{Cache, Invalidation};
 use crate::base::{Env, HashSet, Result};
 use crate::host::scan::Reading;
 use crate::observe::Drift;
 use crate::plan::Side;
-use crate::source::{Memory, Network, Progress, Reach, Sources};
+use crate::source::{Network, Progress, RemoteAccess, SourceCaches, Sources};
+use crate::state::StoredState;
 use crate::transaction::Writer;
 
 /// How a run behaves.
@@ -88,15 +87,15 @@ pub struct Engine {
 struct Caches {
     readings: Cache<Reading>,
     drifts: Cache<Drift>,
-    sources: Arc<Memory>,
+    sources: Arc<SourceCaches>,
 }
 
 impl Caches {
-    fn doubt(&self, doubt: &Doubt) {
-        self.readings.doubt(doubt);
-        self.drifts.doubt(doubt);
-        self.sources.layouts.doubt(doubt);
-        self.sources.trees.doubt(doubt);
+    fn invalidate(&self, doubt: &Invalidation) {
+        self.readings.invalidate(doubt);
+        self.drifts.invalidate(doubt);
+        self.sources.layouts.invalidate(doubt);
+        self.sources.trees.invalidate(doubt);
     }
 
     fn save(&self) {
@@ -111,7 +110,7 @@ impl Engine {
     /// An engine that reads the user's manifest and the current project's.
     pub fn new(env: Env) -> Self {
         let file = |name: &str| env.state_dir().join(format!("{name}.cache"));
-        let sources = Memory { layouts: Cache::new(file("layouts")), trees: Cache::new(file("trees")) };
+        let sources = SourceCaches { layouts: Cache::new(file("layouts")), trees: Cache::new(file("trees")) };
         let caches = Caches {
             readings: Cache::new(file("readings")),
             drifts: Cache::new(file("drifts")),
@@ -167,7 +166,7 @@ impl Engine {
         Self { file: self.file.clone(), shunned, ..Self::new(self.env.clone()) }
     }
 
-    /// From now on only what [`Engine::doubt`] is told of counts as changed.
+    /// From now on only what [`Engine::invalidate`] is told of counts as changed.
     pub(crate) fn watched(self) -> Self {
         Self { watched: Some(Mutex::default()), ..self }
     }
@@ -176,8 +175,8 @@ impl Engine {
         Self { is_followed: true, ..self }
     }
 
-    pub(crate) fn doubt(&self, doubt: &Doubt) {
-        self.caches.doubt(doubt);
+    pub(crate) fn invalidate(&self, doubt: &Invalidation) {
+        self.caches.invalidate(doubt);
     }
 
     /// The folders in which a change would matter to the runs made so far.
@@ -197,7 +196,7 @@ impl Engine {
     /// Call before reading the disk.
     fn begin(&self) {
         if self.state_moved() {
-            self.caches.doubt(&Doubt::Everything);
+            self.caches.invalidate(&Invalidation::Everything);
         }
     }
 
@@ -205,7 +204,7 @@ impl Engine {
     fn state_moved(&self) -> bool {
         let Some(seen) = &self.watched else { return true };
         let mut header = [0; 12];
-        let _missing = std::fs::File::open(Applied::path(&self.env))
+        let _missing = std::fs::File::open(StoredState::path(&self.env))
             .and_then(|mut file| std::io::Read::read_exact(&mut file, &mut header));
         std::mem::replace(&mut *seen.lock().unwrap_or_else(PoisonError::into_inner), header) != header
     }
@@ -216,7 +215,7 @@ impl Engine {
 
     fn sources(&self, network: Network) -> Sources {
         Sources::new(
-            Reach {
+            RemoteAccess {
                 env: self.env.clone(),
                 network,
                 progress: self.progress.clone(),
@@ -225,5 +224,35 @@ impl Engine {
             },
             self.caches.sources.clone(),
         )
+    }
+}
+
+impl Engine {
+    /// Carries out a request.
+    pub fn run(&self, request: &crate::Request, options: &Options) -> Result<Report> {
+        use crate::Request::*;
+        match request {
+            Apply { names } => self.apply(names, options),
+            Update { names } => self.update(names, options),
+            Add { addition, target } => self.add(addition, target, options),
+            Enable(groups) | Disable(groups) => self.switch_each(
+                &groups.iter().map(|g| (g.target, g.names.clone())).collect::<Vec<_>>(),
+                matches!(request, Enable(_)),
+                options,
+            ),
+            Remove { names, target } => self.remove(names, target, options),
+            Move(r) => self.move_to(&r.names, r.from, &r.to, options),
+            Copy(r) => self.copy_to(&r.names, r.from, &r.to, options),
+            Import { names, from, target } => self.import(names, from.as_deref(), target, options),
+            Capture { names } => self.capture(names, options),
+            Init { shared } => self.init(*shared, options),
+            Link { file } => self.link(file, options),
+            SwitchLayer { name, on } => self.switch_layer(name, *on, options),
+            Create { skill, scope } => self.create(skill, *scope),
+            Modify { skill, scope } => self.modify(skill, *scope),
+            Delete { name, scope } => self.delete(name, *scope),
+            Undo => self.undo(options),
+            Repair => self.cure(options),
+        }
     }
 }

@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::draft::Pen;
+use crate::base::ErrorKind;
 use crate::base::content::NewFile;
 use crate::base::{Digest, Env, Problem, Result, paths, t};
 use crate::host::{frontmatter, repair};
-use crate::manifest::view::Loaded;
+use crate::manifest::set::ManifestFile;
 use crate::resolve::render::{main_bytes, unloadable};
 use crate::resolve::supply::Goods;
 use crate::source::secrets::{Ignored, holds_private_key, stays_out};
@@ -40,8 +41,11 @@ impl Belongings {
         let (mended, _) = repair::mend_as(&main, name).map_err(unloadable)?;
         frontmatter::judge(mended.text.as_bytes()).map_err(|reason| unloadable(repair::blame(&main, reason)))?;
         if holds_private_key(&mended.text) {
-            return Err(Problem::new("secret", t!("its SKILL.md holds a private key", "它的 SKILL.md 含有私钥"))
-                .hint(t!("move the key to a file of its own", "请将私钥移到单独的文件中")));
+            return Err(Problem::new(
+                ErrorKind::Secret,
+                t!("its SKILL.md holds a private key", "它的 SKILL.md 含有私钥"),
+            )
+            .hint(t!("move the key to a file of its own", "请将私钥移到单独的文件中")));
         }
         let left_out =
             left_out.into_iter().map(|(path, _)| path).chain(tree.left_out.iter().chain(&tree.missing).cloned());
@@ -49,7 +53,7 @@ impl Belongings {
     }
 
     /// Has the run write the files to `my-skills/`, and returns the source that they will be.
-    pub fn settle(self, pen: &mut Pen, env: &Env, by: &Loaded, name: &str) -> Spec {
+    pub fn settle(self, pen: &mut Pen, env: &Env, by: &ManifestFile, name: &str) -> Spec {
         let ending = if self.flat { ".md" } else { "" };
         let is_same = |path: &Path| {
             let matches = |(inner, file): &(String, NewFile)| {

@@ -4,15 +4,15 @@ use std::path::PathBuf;
 
 use super::conclude::deed;
 use super::{Engine, Options, Report};
-use crate::applied::{Applied, Delta, Machine, Pause, RecordChange, RootId};
-use crate::base::content::STALE;
+use crate::base::ErrorKind;
 use crate::base::document::Document;
 use crate::base::text::some_of;
 use crate::base::{Digest, HashSet, Problem, Result, paths, problem, t};
-use crate::manifest::view::View;
+use crate::manifest::set::ManifestSet;
 use crate::plan::{Action, Change, Side};
 use crate::resolve::Places;
 use crate::source::Network;
+use crate::state::{Delta, Machine, Pause, RecordChange, RootKey, StoredState};
 use crate::transaction::history::{self, Run};
 use crate::transaction::reverse::{Reversal, reverse};
 use crate::transaction::{Item, Op, Transaction, Writer, trim};
@@ -40,7 +40,7 @@ impl Engine {
     /// The run that [`Engine::undo`] would reverse: the last one for the manifests in view.
     pub fn undoable(&self) -> Result<Option<Run>> {
         let in_view: Vec<_> =
-            View::paths(&self.env, self.file.as_deref()).iter().map(|path| paths::real(path)).collect();
+            ManifestSet::paths(&self.env, self.file.as_deref()).iter().map(|path| paths::real(path)).collect();
         let (has_user, home) =
             (in_view.contains(&paths::real(&self.env.user_manifest())), paths::real(&self.env.dsh_home));
         let is_in_view =
@@ -56,13 +56,13 @@ impl Engine {
     /// Reverses the last run. It refuses to overwrite later edits, unless `options` take the source's side.
     pub fn undo(&self, options: &Options) -> Result<Report> {
         let writer = (!options.dry_run).then(|| self.writer()).transpose()?;
-        let run = self
-            .undoable()?
-            .ok_or_else(|| Problem::new("nothing-to-undo", t!("there is nothing to undo", "没有可撤销的运行")))?;
+        let run = self.undoable()?.ok_or_else(|| {
+            Problem::new(ErrorKind::NothingToUndo, t!("there is nothing to undo", "没有可撤销的运行"))
+        })?;
         let Reversal { mut ops, delta, left } = reverse(&self.env.state_dir(), run.id)?;
         let is_forced = options.side == Side::Source;
         ops.iter_mut().for_each(|op| op.strict &= !is_forced);
-        let inverse = |deed: &history::Deed| {
+        let inverse = |deed: &history::HistoryChange| {
             let action = Action::from_key(&deed.action).filter(|action| *action != Action::Adopt)?;
             Some(Change::new(action.inverse(), deed.scope, &deed.root, &deed.name, Vec::new()))
         };
@@ -83,8 +83,8 @@ impl Engine {
         }));
         let transaction = self.reversal(&run, ops, delta, &report, is_forced)?;
         let (report, catalog) = self.catalog_across(|| self.commit(writer.as_ref(), report, Some(transaction)));
-        let mut report = report.map_err(|problem| match problem.code {
-            STALE => Problem { code: "conflict", ..problem }.hint(t!(
+        let mut report = report.map_err(|problem| match problem.kind {
+            ErrorKind::Stale => Problem { kind: ErrorKind::Conflict, ..problem }.hint(t!(
                 "nothing was undone; with --force, that later change goes to history",
                 "未撤销任何内容；加上 --force 会将之后的改动移入历史"
             )),
@@ -114,7 +114,7 @@ impl Engine {
     }
 
     fn reversal(&self, run: &Run, ops: Vec<Op>, delta: Delta, report: &Report, lenient: bool) -> Result<Transaction> {
-        let (applied, _) = Applied::load(&Applied::path(&self.env))?;
+        let (applied, _) = StoredState::load(&StoredState::path(&self.env))?;
         let records: Vec<_> = delta.records.into_iter().map(RecordChange::reversed).collect();
         let mut machine = applied.machine.clone();
         for (layer, before) in delta.layers {
@@ -141,11 +141,11 @@ impl Engine {
     }
 
     /// Tells the watcher to leave the run's skills alone for as long as the manifests read as the undo leaves them.
-    fn pause(&self, machine: &mut Machine, run: &Run, ops: &[Op], applied: &Applied) {
-        let view = View::default();
+    fn pause(&self, machine: &mut Machine, run: &Run, ops: &[Op], applied: &StoredState) {
+        let view = ManifestSet::default();
         let places = Places::new(&self.env, &view, applied, &machine.layers);
         let id_of = |root: &PathBuf| {
-            places.find(root).map_or_else(|| RootId::At(root.clone()), |place| places.all[place].info.id.clone())
+            places.find(root).map_or_else(|| RootKey::At(root.clone()), |place| places.all[place].info.id.clone())
         };
         let user =
             run.for_user.then(|| paths::real(&self.env.user_manifest())).filter(|user| !run.manifests.contains(user));
@@ -178,7 +178,7 @@ impl Engine {
         if agreed.is_empty() {
             return Ok(());
         }
-        let (mut state, _) = Applied::load(&Applied::path(&self.env))?;
+        let (mut state, _) = StoredState::load(&StoredState::path(&self.env))?;
         state.machine.pauses.values_mut().for_each(|pause| pause.skills.retain(|(_, name)| !agreed.contains(name)));
         writer.commit(Transaction::plain(Vec::new(), state, None)).map(drop)
     }

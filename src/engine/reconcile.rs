@@ -3,15 +3,16 @@
 use super::draft::Draft;
 use super::survey::{scan_all, unknown};
 use super::{Engine, Options, Report, Watching};
-use crate::applied::RootId;
-use crate::base::cache::Doubt;
-use crate::base::content::{Intake, STALE};
+use crate::base::ErrorKind;
+use crate::base::cache::Invalidation;
+use crate::base::content::EarlyStaging;
 use crate::base::pattern::{Patterns, is_pattern};
 use crate::base::{HashSet, Result, t, text};
 use crate::observe::{self, Facts, Slot};
 use crate::plan::{self, Context, Plan, Side};
 use crate::resolve::supply::{Refresh, Supplies};
 use crate::resolve::{Inputs, Places, Wants};
+use crate::state::RootKey;
 use crate::transaction::bases::Bases;
 use crate::transaction::{self, Transaction, Writer};
 
@@ -23,14 +24,14 @@ pub(super) struct Study<'r, 'a> {
     pub inputs: &'r Inputs<'r, 'a>,
     pub slots: &'r [Slot<'r, 'a>],
     pub bases: &'r Bases,
-    pub paused: &'r HashSet<(RootId, String)>,
+    pub paused: &'r HashSet<(RootKey, String)>,
     pub plan: Plan,
 }
 
 impl Engine {
     /// Makes the disk what the manifests say: all skills, or only those named.
     pub fn apply(&self, names: &[String], options: &Options) -> Result<Report> {
-        self.run(&command("apply", names), options, |draft| {
+        self.run_edit(&command("apply", names), options, |draft| {
             draft.require_manifest(self)?;
             draft.policy.only = (!names.is_empty()).then(|| self.declared(draft, names)).transpose()?;
             self.settle_patches(draft, options.side)
@@ -44,7 +45,7 @@ impl Engine {
 
     /// Moves the pins of all skills, or of those named, to what their sources hold now.
     pub fn update(&self, names: &[String], options: &Options) -> Result<Report> {
-        self.run(&command("update", names), options, |draft| {
+        self.run_edit(&command("update", names), options, |draft| {
             draft.require_manifest(self)?;
             if names.is_empty() {
                 draft.policy.refresh = Refresh::All;
@@ -78,7 +79,7 @@ impl Engine {
     }
 
     /// A run whose side, if it has one, the user chose, so that history shows it.
-    pub(super) fn run(
+    pub(super) fn run_edit(
         &self,
         command: &str,
         options: &Options,
@@ -113,10 +114,10 @@ impl Engine {
         };
         let mut result = once();
         for _ in 1..ATTEMPTS {
-            if !result.as_ref().is_err_and(|problem| problem.code == STALE) {
+            if !result.as_ref().is_err_and(|problem| problem.kind == ErrorKind::Stale) {
                 break;
             }
-            self.doubt(&Doubt::Discard);
+            self.invalidate(&Invalidation::Discard);
             result = once();
         }
         if self.watched.is_none() {
@@ -145,7 +146,7 @@ impl Engine {
                 .iter()
                 .filter_map(|op| if let transaction::Verb::Rename(to) = &op.verb { Some(to) } else { None });
             if self.watched.is_some() {
-                self.doubt(&Doubt::paths(
+                self.invalidate(&Invalidation::paths(
                     transaction.ops.iter().map(|op| &op.path).chain(renamed).map(|path| path.as_path()),
                 ));
             }
@@ -166,7 +167,7 @@ impl Engine {
         let caches = &self.caches;
         extra.stand_ins.iter().for_each(|(path, source)| sources.stand_in(path, source.clone()));
         let places = Places::new(&self.env, view, applied, &draft.layers);
-        let intake = draft.staging.as_ref().map(|staging| staging as &dyn Intake);
+        let intake = draft.staging.as_ref().map(|staging| staging as &dyn EarlyStaging);
         let (scans, supplies) = rayon::join(
             || (caches.drifts.load(), caches.sources.layouts.load(), scan_all(self, &places)).2,
             || (caches.sources.trees.load(), Supplies::gather(&places, sources, policy, intake)).1,

@@ -9,12 +9,13 @@ use super::reconcile::command;
 use super::remove::withdraw;
 use super::survey::{Spot, Survey};
 use super::{Engine, Options, Report, Target};
+use crate::base::ErrorKind;
 use crate::base::{Problem, Result, paths, t};
 use crate::host::scan::Entry;
 use crate::host::{Scope, name};
 use crate::manifest::State;
 use crate::manifest::edit::source_fields;
-use crate::manifest::view::Role;
+use crate::manifest::set::Role;
 use crate::plan::Carried;
 use crate::source::Spec;
 use crate::transaction::Item;
@@ -38,7 +39,7 @@ impl Engine {
         options: &Options,
         is_move: bool,
     ) -> Result<Report> {
-        self.run(&command(if is_move { "move" } else { "copy" }, names), options, |draft| {
+        self.run_edit(&command(if is_move { "move" } else { "copy" }, names), options, |draft| {
             let members = self.memberships(draft)?;
             draft.open(self, target)?;
             draft.extra.all_or_nothing = true;
@@ -55,7 +56,7 @@ impl Engine {
                     name::check(&name)?;
                     if survey.holds(to, &name) {
                         let problem = Problem::new(
-                            "exists",
+                            ErrorKind::Exists,
                             t!(
                                 "the {scope} scope has a skill of this name",
                                 "{scope} 范围中已有同名技能",
@@ -68,7 +69,7 @@ impl Engine {
                         .iter()
                         .find_map(|&place| Some((place, survey.copies(place, &name).min_by_key(|entry| !entry.on)?)));
                     let missing = || {
-                        Problem::new("not-found", t!("it is not installed", "尚未安装"))
+                        Problem::new(ErrorKind::NotFound, t!("it is not installed", "尚未安装"))
                             .blocking(&name)
                             .hint(t!("run `dsh-skills apply` first", "请先运行 `dsh-skills apply`"))
                     };

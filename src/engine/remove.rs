@@ -5,15 +5,15 @@ use super::membership::Membership;
 use super::reconcile::command;
 use super::survey::{Survey, read_only};
 use super::{Engine, Options, Report, Target};
-use crate::applied::Via;
 use crate::base::Result;
 use crate::host::Scope;
 use crate::manifest::State;
+use crate::state::Via;
 
 impl Engine {
     /// Removes skills to history, with their declarations. No source is deleted.
     pub fn remove(&self, names: &[String], target: &Target, options: &Options) -> Result<Report> {
-        self.run(&command("remove", names), options, |draft| {
+        self.run_edit(&command("remove", names), options, |draft| {
             let members = self.memberships(draft)?;
             draft.open(self, target)?;
             draft.edit(self, |survey, pen| {

@@ -45,7 +45,9 @@ pub struct Report {
     pub diff: String,
     /// The run's number in history.
     pub run: Option<u64>,
-    pub(crate) leads: super::watching::Leads,
+    /// The skills that the request named, if it was about some and not all.
+    pub subjects: Option<Vec<String>>,
+    pub(crate) watch_targets: super::watching::WatchTargets,
 }
 
 impl Report {

@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use super::{Engine, Options, Report, Target};
+use crate::base::ErrorKind;
 use crate::base::{Problem, Result, paths, t};
-use crate::manifest::view::Role;
+use crate::manifest::set::Role;
 use crate::plan::Side;
 use crate::transaction::{Item, Op};
 
@@ -21,7 +22,7 @@ fn template(scope: &str) -> String {
 impl Engine {
     /// Starts the user's manifest, or with `shared` the project's, unless it exists.
     pub fn init(&self, shared: bool, options: &Options) -> Result<Report> {
-        self.run("init", options, |draft| {
+        self.run_edit("init", options, |draft| {
             draft.open(self, &Target { scope: None, shared })?;
             let Some(loaded) =
                 (if shared { draft.view.manifests.first_mut() } else { draft.view.manifests.last_mut() })
@@ -47,13 +48,13 @@ impl Engine {
             .unwrap_or_default();
         let (engine, link) = (self.in_folder(&self.env.cwd).with_manifest(&file), self.env.user_manifest());
         let is_forced = options.side == Side::Source;
-        engine.run(&format!("init --link {}", self.env.show(&file)), &Options { side: Side::Neither, ..options.clone() }, |draft| {
+        engine.run_edit(&format!("init --link {}", self.env.show(&file)), &Options { side: Side::Neither, ..options.clone() }, |draft| {
             draft.open(&engine, &Target::default())?;
             let Some(loaded) = draft.view.manifests.last_mut() else { return Ok(()) };
             if loaded.manifest.document.on_disk.is_none() {
                 if link.is_symlink() && paths::real(&link) != loaded.path() && !draft.applied.roots.is_empty() && !is_forced {
                     let file = self.env.show(&file);
-                    return Err(Problem::new("not-found", t!("{file} does not exist, and an empty manifest would remove your skills", "{file} 不存在，改用空清单会移除你的技能"))
+                    return Err(Problem::new(ErrorKind::NotFound, t!("{file} does not exist, and an empty manifest would remove your skills", "{file} 不存在，改用空清单会移除你的技能"))
                         .hint(t!("check the path, or pass --force to start afresh", "请检查路径，或加上 --force 重新开始")));
                 }
                 loaded.rewrite(&self.env, template("global"))?;
@@ -65,7 +66,7 @@ impl Engine {
             let is_untouched = || std::fs::read_to_string(&link).is_ok_and(|text| text == template("global"));
             if link.is_file() && !link.is_symlink() && !is_forced && !is_untouched() {
                 let (link, folder) = (self.env.show(&link), self.env.show(loaded.manifest.folder()));
-                return Err(Problem::new("exists", t!("{link} is a manifest of its own", "{link} 已经是一份独立的清单")).hint(t!(
+                return Err(Problem::new(ErrorKind::Exists, t!("{link} is a manifest of its own", "{link} 已经是一份独立的清单")).hint(t!(
                     "move it to {folder}, with its skills.lock, my-skills, vendor and patches, and run this again; or pass --force to send it to history",
                     "请将它连同 skills.lock、my-skills、vendor 和 patches 一起移到 {folder} 后重试；或加上 --force 将它移入历史"
                 )));

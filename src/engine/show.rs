@@ -7,15 +7,15 @@ use serde_json::{Value, json};
 use super::draft::Draft;
 use super::survey::{Survey, unknown};
 use super::{Engine, Skill};
-use crate::applied::Applied;
 use crate::base::content::Content;
 use crate::base::text::Lang;
 use crate::base::{Result, Text, document, limits, paths, t, url};
 use crate::host::frontmatter::fences;
 use crate::host::{Scope, repair};
-use crate::manifest::view::View;
+use crate::manifest::set::ManifestSet;
 use crate::source::Network;
 use crate::source::tree::{is_generated, is_litter};
+use crate::state::StoredState;
 
 /// How many of a skill's files are listed.
 const FILES: usize = 500;
@@ -56,7 +56,7 @@ impl Engine {
     pub fn show(&self, name: &str, scope: Option<Scope>) -> Result<Details> {
         self.begin();
         let (view, applied) = Draft::load(self, Network::Offline)
-            .map_or_else(|_| (View::default(), Applied::default()), |draft| (draft.view, draft.applied));
+            .map_or_else(|_| (ManifestSet::default(), StoredState::default()), |draft| (draft.view, draft.applied));
         let sources = self.sources(Network::Offline);
         let survey = Survey::new(self, &view, &applied, &applied.machine.layers, &sources);
         let copies = survey

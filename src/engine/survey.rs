@@ -5,16 +5,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use rayon::prelude::*;
 
 use super::Engine;
-use crate::applied::{Applied, Install, Record, Via};
+use crate::base::ErrorKind;
 use crate::base::pattern::{Patterns, is_pattern};
 use crate::base::text::did_you_mean;
 use crate::base::{Env, Problem, Result, paths, t};
 use crate::host::scan::{Entry, Scan};
 use crate::host::{Scope, name};
 use crate::manifest::Section;
-use crate::manifest::view::{Loaded, Role, View};
+use crate::manifest::set::{ManifestFile, ManifestSet, Role};
 use crate::resolve::Places;
 use crate::source::Sources;
+use crate::state::{Install, Record, StoredState, Via};
 
 /// Where an edit goes.
 #[derive(Clone, Copy, Debug, Default)]
@@ -27,8 +28,8 @@ pub struct Target {
 
 pub(super) struct Survey<'a> {
     pub env: &'a Env,
-    pub view: &'a View,
-    pub applied: &'a Applied,
+    pub view: &'a ManifestSet,
+    pub applied: &'a StoredState,
     pub sources: &'a Sources,
     pub places: Places<'a>,
     /// One for each place.
@@ -37,7 +38,7 @@ pub(super) struct Survey<'a> {
 
 /// A table of a manifest, which need not exist yet.
 pub(super) struct Spot<'a> {
-    pub loaded: &'a Loaded,
+    pub loaded: &'a ManifestFile,
     pub keys: Vec<String>,
     pub section: Option<&'a Section>,
 }
@@ -49,8 +50,8 @@ pub(super) fn scan_all(engine: &Engine, places: &Places) -> Vec<Scan> {
 impl<'a> Survey<'a> {
     pub fn new(
         engine: &'a Engine,
-        view: &'a View,
-        applied: &'a Applied,
+        view: &'a ManifestSet,
+        applied: &'a StoredState,
         layers: &BTreeMap<String, bool>,
         sources: &'a Sources,
     ) -> Self {
@@ -132,11 +133,11 @@ impl<'a> Survey<'a> {
     }
 
     /// The manifest that edits go to when no other declares the skill.
-    pub fn own_manifest(&self, target: &Target) -> Result<&'a Loaded> {
+    pub fn own_manifest(&self, target: &Target) -> Result<&'a ManifestFile> {
         let shared = self.view.manifests.first().filter(|_| target.shared);
         shared
             .or(self.view.manifests.last())
-            .ok_or_else(|| Problem::new("no-manifest", t!("there is no manifest", "没有清单")))
+            .ok_or_else(|| Problem::new(ErrorKind::NoManifest, t!("there is no manifest", "没有清单")))
     }
 
     /// Where to write about `name`: in the manifest that declares it, unless the target says otherwise.
@@ -153,7 +154,7 @@ impl<'a> Survey<'a> {
     }
 
     /// The table, outside any layer, in which a manifest speaks of a place.
-    pub fn spot_in(&self, loaded: &'a Loaded, place: usize, name: &str) -> Result<Spot<'a>> {
+    pub fn spot_in(&self, loaded: &'a ManifestFile, place: usize, name: &str) -> Result<Spot<'a>> {
         let info = &self.places.all[place].info;
         let sections = self.places.all[place]
             .rules
@@ -166,7 +167,7 @@ impl<'a> Survey<'a> {
         let keys = match &info.project {
             None if loaded.role == Role::Found => {
                 return Err(Problem::new(
-                    "usage",
+                    ErrorKind::Usage,
                     t!(
                         "a project's manifest can't change the {scope} scope",
                         "项目清单不能修改 {scope} 范围",
@@ -186,13 +187,16 @@ impl<'a> Survey<'a> {
 }
 
 pub(super) fn unknown<'n>(typed: &str, known: impl Iterator<Item = &'n str>) -> Problem {
-    Problem::new("not-found", t!("no skill is called `{typed}`", "没有名为 `{typed}` 的技能")).hint(
+    Problem::new(ErrorKind::NotFound, t!("no skill is called `{typed}`", "没有名为 `{typed}` 的技能")).hint(
         did_you_mean(typed, known)
             .unwrap_or_else(|| t!("`dsh-skills list` shows the skills here", "`dsh-skills list` 可列出此处的技能")),
     )
 }
 
 pub(super) fn read_only(scope: Scope) -> Problem {
-    Problem::new("read-only", t!("skills in the {scope} scope are never changed", "{scope} 范围中的技能不会被修改"))
-        .hint(t!("it can be disabled instead", "可以改为停用它"))
+    Problem::new(
+        ErrorKind::ReadOnly,
+        t!("skills in the {scope} scope are never changed", "{scope} 范围中的技能不会被修改"),
+    )
+    .hint(t!("it can be disabled instead", "可以改为停用它"))
 }

@@ -5,12 +5,13 @@ use super::membership::Membership;
 use super::reconcile::command;
 use super::survey::{Spot, Survey};
 use super::{Engine, Options, Report, Target};
-use crate::applied::Via;
+use crate::base::ErrorKind;
 use crate::base::pattern::{Patterns, is_pattern};
 use crate::base::{Problem, Result, t};
 use crate::host::{Scope, catalog, name};
-use crate::manifest::view::Loaded;
+use crate::manifest::set::ManifestFile;
 use crate::manifest::{Rule, State};
+use crate::state::Via;
 
 impl Engine {
     /// Turns skills on. Names may be patterns.
@@ -26,13 +27,13 @@ impl Engine {
     /// Switches skills that need different targets, in one run.
     pub(crate) fn switch_each(&self, groups: &[(Target, Vec<String>)], on: bool, options: &Options) -> Result<Report> {
         let names: Vec<_> = groups.iter().flat_map(|(_, names)| names.clone()).collect();
-        self.run(&command(if on { "enable" } else { "disable" }, &names), options, |draft| {
+        self.run_edit(&command(if on { "enable" } else { "disable" }, &names), options, |draft| {
             groups.iter().try_for_each(|(target, names)| self.switch(draft, names, target, on))
         })
     }
 
     fn switch(&self, draft: &mut Draft, typed: &[String], target: &Target, on: bool) -> Result<()> {
-        let has_stated_collection = |loaded: &Loaded| {
+        let has_stated_collection = |loaded: &ManifestFile| {
             loaded.manifest.sections.iter().flat_map(|section| &section.collections).any(|all| all.state.is_some())
         };
         let members =
@@ -122,7 +123,7 @@ fn overridden(name: &str, rule: &Rule) -> Problem {
         None => t!("change that line", "请修改该行"),
     };
     Problem::new(
-        "overridden",
+        ErrorKind::Overridden,
         t!(
             "{position} sets it to `{state}`, which would override this edit",
             "{position} 将它设为 `{state}`，会覆盖这次修改"

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 
 use super::draft::Draft;
 use super::{Engine, Options, Report};
-use crate::applied::RootId;
 use crate::base::text::some_of;
 use crate::base::{Digest, HashSet, Result, Text, t};
 use crate::manifest::lock::Lock;
-use crate::manifest::view::View;
+use crate::manifest::set::ManifestSet;
 use crate::resolve::{Inputs, Places};
 use crate::source::{Kind, Network, tree};
+use crate::state::RootKey;
 
 #[derive(Default)]
 pub(crate) struct Watching {
@@ -25,7 +25,7 @@ pub(crate) struct Watching {
 
 /// What a run tells the watcher about the next one.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Leads {
+pub(crate) struct WatchTargets {
     /// Whether a removal was left for later.
     pub postponed: bool,
     /// The roots, manifests, locks, patches and local sources, whether or not they exist.
@@ -44,13 +44,13 @@ impl Engine {
 }
 
 impl Watching {
-    pub(super) fn is_settled(&self, view: &View) -> bool {
+    pub(super) fn is_settled(&self, view: &ManifestSet) -> bool {
         view.active()
             .all(|loaded| loaded.manifest.document.on_disk.is_some_and(|digest| self.settled.contains(&digest)))
     }
 
     /// What `undo` reversed while the manifests read as they do now, and what is being avoided.
-    pub(super) fn paused(&self, draft: &Draft, places: &Places) -> HashSet<(RootId, String)> {
+    pub(super) fn paused(&self, draft: &Draft, places: &Places) -> HashSet<(RootKey, String)> {
         let avoided = self
             .avoided
             .iter()
@@ -70,13 +70,13 @@ impl Watching {
     }
 }
 
-fn undone(draft: &Draft) -> impl Iterator<Item = &(RootId, String)> {
+fn undone(draft: &Draft) -> impl Iterator<Item = &(RootKey, String)> {
     draft.view.active().filter_map(|loaded| draft.pause(loaded)).flat_map(|pause| &pause.skills)
 }
 
-impl Leads {
+impl WatchTargets {
     pub(super) fn gather(&mut self, inputs: &Inputs) {
-        self.missed = inputs.sources.reach.missed();
+        self.missed = inputs.sources.remote.missed();
         for manifest in inputs.view.active().map(|loaded| &loaded.manifest) {
             self.paths.extend([manifest.path().to_owned(), Lock::path(manifest.folder())]);
             self.paths.extend(manifest.sections.iter().filter_map(|section| section.named_project.clone()));

@@ -1,5 +1,6 @@
 //! The names that dsh accepts for a skill.
 
+use crate::base::ErrorKind;
 use crate::base::{Problem, Result, t};
 
 /// A name must also fit in a file name, with a mask's or a disabled file's affixes.
@@ -31,6 +32,6 @@ pub(crate) fn check(name: &str) -> Result<()> {
             "请使用小写英文字母、数字和单个连字符，最多 {LONGEST} 个字符"
         ),
     };
-    Err(Problem::new("name", t!("dsh does not accept `{name}` as a skill name", "dsh 不接受技能名 `{name}`"))
+    Err(Problem::new(ErrorKind::Name, t!("dsh does not accept `{name}` as a skill name", "dsh 不接受技能名 `{name}`"))
         .hint(hint))
 }

@@ -9,10 +9,11 @@ use serde::{Deserialize, Serialize};
 
 use super::frontmatter::{self, Head, Verdict};
 use super::{MAIN, OFF, Scope, mask};
+use crate::base::ErrorKind;
 use crate::base::cache::Cache;
 use crate::base::content::Content;
 use crate::base::problem::is_absent;
-use crate::base::stamp::{Witnesses, under};
+use crate::base::stamp::{StatFingerprint, under};
 use crate::base::{HashMap, Problem, Text, limits, paths, t};
 
 /// What was found for one entry of a root.
@@ -103,7 +104,11 @@ impl Hazard {
             true => t!("`dsh-skills doctor --fix` removes the link", "运行 `dsh-skills doctor --fix` 可移除该链接"),
             false => t!("make it readable, or move it out of the root", "请使其可读，或将它移出技能目录"),
         };
-        Self { problem: Problem::new("catalog-hazard", message).within(path.display()).hint(hint), path, is_dead_link }
+        Self {
+            problem: Problem::new(ErrorKind::CatalogHazard, message).within(path.display()).hint(hint),
+            path,
+            is_dead_link,
+        }
     }
 }
 
@@ -194,7 +199,7 @@ fn look(root: &Path, name: &str, scope: Scope, cache: &Cache<Reading>, has: &(dy
     if let Some(reading) = cache.get(&path, detail) {
         return Ok(Some(reading));
     }
-    let mut seen = Witnesses::default();
+    let mut seen = StatFingerprint::default();
     let mut see = |relative: &str| match seen.see(&path, relative) {
         Ok(meta) => Ok(Some(meta)),
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),

@@ -3,6 +3,7 @@
 use toml_edit::{Array, ArrayOfTables, Decor, DocumentMut, InlineTable, Item, RawString, Table, TableLike, Value};
 
 use super::State;
+use crate::base::ErrorKind;
 use crate::base::{Problem, Result, Text};
 use crate::source::Spec;
 
@@ -79,8 +80,9 @@ fn closing(item: &mut Item) -> Option<&mut Decor> {
 
 impl Editor {
     pub fn new(text: &str) -> Result<Self> {
-        let document =
-            text.parse().map_err(|error: toml_edit::TomlError| Problem::new("manifest", Text::raw(error.message())))?;
+        let document = text
+            .parse()
+            .map_err(|error: toml_edit::TomlError| Problem::new(ErrorKind::Manifest, Text::raw(error.message())))?;
         Ok(Self { document })
     }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use crate::base::ErrorKind;
 use crate::base::document::Document;
 use crate::base::text::did_you_mean;
 use crate::base::{Problem, Result, Text, t};
@@ -19,12 +20,12 @@ pub(super) struct Field<'a> {
 }
 
 /// Parses TOML, or says where it is broken.
-pub(super) fn parse<'a>(document: &'a Document, code: &'static str) -> Result<Spanned<DeValue<'a>>> {
-    let table = DeTable::parse(&document.text).map_err(|error| syntax(document, code, &error))?;
+pub(super) fn parse<'a>(document: &'a Document, kind: ErrorKind) -> Result<Spanned<DeValue<'a>>> {
+    let table = DeTable::parse(&document.text).map_err(|error| syntax(document, kind, &error))?;
     Ok(Spanned::new(table.span(), DeValue::Table(table.into_inner())))
 }
 
-pub(super) fn syntax(document: &Document, code: &'static str, error: &toml::de::Error) -> Problem {
+pub(super) fn syntax(document: &Document, kind: ErrorKind, error: &toml::de::Error) -> Problem {
     let span = error.span().unwrap_or(0..0);
     let line = document.text.lines().nth(document.line(span.start) - 1).unwrap_or_default();
     let hint = if document.text.lines().any(|line| line.starts_with("<<<<<<<")) {
@@ -47,7 +48,7 @@ pub(super) fn syntax(document: &Document, code: &'static str, error: &toml::de::
             .filter(|(key, _)| key.contains('*') && !key.contains('"'))
             .map(|(key, _)| t!("put a pattern in quotes: \"{key}\"", "模式需要加引号：\"{key}\"", key = key.trim()))
     };
-    document.problem(code, span, Text::raw(error.message().trim_end())).hint(hint)
+    document.problem(kind, span, Text::raw(error.message().trim_end())).hint(hint)
 }
 
 pub(super) fn backslash_hint() -> Text {
@@ -63,16 +64,16 @@ impl<'a> Field<'a> {
     }
 
     pub fn bad_key(&self, message: Text) -> Problem {
-        self.document.problem("manifest", self.key_span.clone(), message)
+        self.document.problem(ErrorKind::Manifest, self.key_span.clone(), message)
     }
 
     pub fn bad_value(&self, message: Text) -> Problem {
-        self.document.problem("manifest", self.value.span(), message)
+        self.document.problem(ErrorKind::Manifest, self.value.span(), message)
     }
 
     /// A problem found elsewhere, pinned to this value.
     pub fn blame(&self, problem: Problem) -> Problem {
-        self.bad_value(problem.message).hint(problem.hint)
+        Problem { remedy: problem.remedy, ..self.bad_value(problem.message) }
     }
 
     fn expected(&self, kind: Text) -> Problem {

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::fields;
+use crate::base::ErrorKind;
 use crate::base::document::Document;
 use crate::base::{Digest, Problem, Result, Text, frame, t};
 use crate::source::{Kind, Spec};
@@ -99,22 +100,22 @@ impl Lock {
             }
         }
         let lock = lock.map_err(|error| {
-            let problem = fields::syntax(document, "lock", &error);
-            Problem { hint: problem.hint.clone().or_else(|| Some(restore())), ..problem }
+            let problem = fields::syntax(document, ErrorKind::Lock, &error);
+            if problem.remedy.is_some() { problem } else { problem.hint(restore()) }
         })?;
         for (is_skill, pins) in [(false, &lock.collections), (true, &lock.skills)] {
             let sound = |pin: &Pin| crate::source::is_object_id(pin.revision()) && pin.digest().is_some() == is_skill;
             if let Some((name, _)) = pins.values().flatten().find(|(_, pin)| !sound(pin)) {
                 let message =
                     t!("the pin of `{name}` lacks a valid commit or digest", "`{name}` 的锁定项缺少有效的提交号或摘要");
-                return Err(Problem::new("lock", message).within(document.path.display()).hint(restore()));
+                return Err(Problem::new(ErrorKind::Lock, message).within(document.path.display()).hint(restore()));
             }
         }
         Ok(lock)
     }
 
     pub fn text(&self) -> Result<String> {
-        let text = toml::to_string(self).map_err(|error| Problem::new("lock", Text::raw(error)))?;
+        let text = toml::to_string(self).map_err(|error| Problem::new(ErrorKind::Lock, Text::raw(error)))?;
         Ok([HEADER, &text].concat())
     }
 

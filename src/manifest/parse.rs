@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::fields::{self, Field, Record, backslash_hint};
+use super::model::{Collection, Entry, Layer, Manifest, Section, State};
 use super::when::When;
-use super::{Collection, Entry, Layer, Manifest, Section, State};
+use crate::base::ErrorKind;
 use crate::base::document::Document;
 use crate::base::pattern::{Patterns, is_pattern};
 use crate::base::text::did_you_mean;
@@ -23,12 +24,12 @@ const COLLECTION: [&str; 10] =
 impl Manifest {
     pub fn parse(env: &Env, document: Document) -> Result<Self> {
         let mut parser = Parser { env, folder: document.path.parent().unwrap_or(&document.path), sections: Vec::new() };
-        let value = fields::parse(&document, "manifest")?;
+        let value = fields::parse(&document, ErrorKind::Manifest)?;
         let root = Field::root(&document, &value);
         let fields = root.table()?;
         if fields.is_empty() {
             return Err(Problem::new(
-                "manifest",
+                ErrorKind::Manifest,
                 t!("the manifest is blank, so nothing was changed", "清单为空，未做任何更改"),
             )
             .within(document.path.display())
@@ -136,7 +137,7 @@ impl Parser<'_> {
     fn entry(&self, field: &Field) -> Result<Entry> {
         let key = field.key;
         if !is_pattern(key) {
-            name::check(key).map_err(|problem| field.bad_key(problem.message).hint(problem.hint))?;
+            name::check(key).map_err(|problem| Problem { remedy: problem.remedy, ..field.bad_key(problem.message) })?;
         }
         let entry = Entry { key: key.into(), offset: field.key_span.start, ..Entry::default() };
         if key == "prune" && field.boolean().is_ok() {

@@ -1,6 +1,6 @@
 //! Which line decides a skill's state, among all the active sections that speak of one root.
 
-use super::view::Loaded;
+use super::set::ManifestFile;
 use super::{Entry, Section, State};
 
 /// A line that gives a state.
@@ -9,7 +9,7 @@ pub(crate) struct Rule<'a> {
     pub state: State,
     /// Whether it names the skill, rather than matching it.
     pub exact: bool,
-    pub by: &'a Loaded,
+    pub by: &'a ManifestFile,
     pub section: &'a Section,
     pub offset: usize,
 }
@@ -23,7 +23,7 @@ impl Rule<'_> {
 
 /// The active sections for one root, strongest first.
 #[derive(Default)]
-pub(crate) struct Rules<'a>(pub Vec<(&'a Loaded, &'a Section)>);
+pub(crate) struct Rules<'a>(pub Vec<(&'a ManifestFile, &'a Section)>);
 
 impl<'a> Rules<'a> {
     /// `from_collection` is the state, if any, of the collection that supplies the skill. It ranks
@@ -57,12 +57,12 @@ impl<'a> Rules<'a> {
     }
 
     /// The entries written for exactly this name, strongest first.
-    pub fn entries(&self, name: &str) -> impl DoubleEndedIterator<Item = (&'a Loaded, &'a Section, &'a Entry)> {
+    pub fn entries(&self, name: &str) -> impl DoubleEndedIterator<Item = (&'a ManifestFile, &'a Section, &'a Entry)> {
         self.0.iter().filter_map(move |&(by, section)| Some((by, section, section.entry(name)?)))
     }
 
     /// The section that turns pruning on, if the strongest one that speaks of it does.
-    pub fn pruner(&self) -> Option<(&'a Loaded, &'a Section)> {
+    pub fn pruner(&self) -> Option<(&'a ManifestFile, &'a Section)> {
         self.0
             .iter()
             .copied()

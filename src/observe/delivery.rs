@@ -5,7 +5,6 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use crate::applied::{Install, OwnedFile};
 use crate::base::content::{Content, NewFile};
 use crate::base::problem::optional;
 use crate::base::stamp::under;
@@ -14,6 +13,7 @@ use crate::host::frontmatter::Head;
 use crate::host::scan::{Scan, main_file};
 use crate::host::{MAIN, OFF};
 use crate::resolve::render::{Recipe, Rendered};
+use crate::state::{Install, OwnedFile};
 use crate::transaction::bases::Bases;
 
 /// Where a skill's files are in a root.

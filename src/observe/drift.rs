@@ -7,11 +7,11 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::Site;
-use crate::applied::{Install, OwnedFile};
 use crate::base::Digest;
 use crate::base::cache::Cache;
 use crate::base::problem::is_absent;
-use crate::base::stamp::{Witnesses, under};
+use crate::base::stamp::{StatFingerprint, under};
+use crate::state::{Install, OwnedFile};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Drift {
@@ -26,7 +26,7 @@ pub(super) fn read(root: &Path, site: &Site, install: &Install, cache: &Cache<Dr
     if let Some(drift) = cache.get(&base, detail).filter(|drift| drift.recipe == install.recipe) {
         return drift;
     }
-    let mut seen = Witnesses::default();
+    let mut seen = StatFingerprint::default();
     seen.behind_link = base.is_symlink();
     let metas: Vec<_> = install.files.iter().map(|file| seen.see(&base, &site.inner(&file.path))).collect();
     let is_intact = |(file, meta): (&OwnedFile, &std::io::Result<std::fs::Metadata>)| {

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use crate::applied::Install;
 use crate::base::stamp::under;
 use crate::base::{HashMap, HashSet, paths};
 use crate::host::OFF;
@@ -12,6 +11,7 @@ use crate::resolve::Inputs;
 use crate::resolve::render::Recipe;
 use crate::source::Source;
 use crate::source::secrets::{Ignored, stays_out};
+use crate::state::Install;
 
 pub(crate) struct Facts<'r, 'a> {
     inputs: &'r Inputs<'r, 'a>,

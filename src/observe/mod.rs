@@ -11,13 +11,13 @@ use rayon::prelude::*;
 pub(crate) use self::delivery::{Delivery, Site};
 pub(crate) use self::drift::Drift;
 pub(crate) use self::facts::Facts;
-use crate::applied::Install;
+use crate::base::ErrorKind;
 use crate::base::cache::Cache;
 use crate::base::{HashMap, Result};
-use crate::resolve::patch::REJECTED;
 use crate::resolve::render::Recipe;
 use crate::resolve::{Inputs, Want, Wants};
 use crate::source::Source;
+use crate::state::Install;
 use crate::transaction::bases::Bases;
 
 /// One name in one root.
@@ -38,9 +38,9 @@ impl<'a> Slot<'_, 'a> {
 
     /// The recipe, if its patch no longer fits its source.
     pub fn rejected_recipe(&self) -> Option<&Recipe> {
-        self.want
-            .recipe()
-            .filter(|_| matches!(self.delivery.as_deref(), Some(Err(problem)) if problem.code == REJECTED))
+        self.want.recipe().filter(
+            |_| matches!(self.delivery.as_deref(), Some(Err(problem)) if problem.kind == ErrorKind::PatchConflict),
+        )
     }
 }
 

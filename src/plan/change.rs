@@ -75,6 +75,8 @@ pub struct Change {
     pub root: PathBuf,
     /// To which skill.
     pub name: String,
+    /// The source that the skill comes from, as people write it.
+    pub source: Option<String>,
     /// Its source, what was repaired, and the like.
     pub details: Vec<Text>,
     /// What deserves a look before the new content is trusted.
@@ -90,6 +92,7 @@ impl Change {
             scope,
             root: root.to_owned(),
             name: name.to_owned(),
+            source: None,
             details,
             flags: Vec::new(),
             reverts_toggle: false,

@@ -3,7 +3,7 @@
 use super::files::{self, Main};
 use super::skill::{Copy, Planner};
 use super::{Action, Side};
-use crate::applied::{Install, OwnedFile};
+use crate::base::ErrorKind;
 use crate::base::content::NewFile;
 use crate::base::text::{plural, some_of};
 use crate::base::{Problem, Result, Text, stamp, t};
@@ -11,8 +11,8 @@ use crate::host::MAIN;
 use crate::manifest::State;
 use crate::observe::{Delivery, Site};
 use crate::resolve::Owners;
-use crate::resolve::patch::REJECTED;
 use crate::resolve::render::Recipe;
+use crate::state::{Install, OwnedFile};
 use crate::transaction::{Item, Op};
 
 impl<'r> Planner<'r, '_, '_> {
@@ -26,7 +26,7 @@ impl<'r> Planner<'r, '_, '_> {
             (None, Some(install)) => (install.file_name.clone(), install.files.clone()),
             (Some(delivery), install) => {
                 let delivery = delivery.as_ref().map_err(|problem| {
-                    problem.clone().hint((problem.code == REJECTED).then(|| self.how_to_finish()))
+                    problem.clone().hint((problem.kind == ErrorKind::PatchConflict).then(|| self.how_to_finish()))
                 })?;
                 install
                     .filter(|install| install.recipe != recipe.digest())
@@ -73,7 +73,7 @@ impl<'r> Planner<'r, '_, '_> {
             && self.context.facts.is_inside(root, &source)
         {
             return Err(Problem::new(
-                "source-overlap",
+                ErrorKind::SourceOverlap,
                 t!(
                     "the source {path} holds the folder that it would be installed in",
                     "来源 {path} 包含了安装目录本身",
@@ -85,7 +85,7 @@ impl<'r> Planner<'r, '_, '_> {
         if let Some(other) = self.taken.get(&(self.slot.place, site.file_name.as_str())).filter(|other| **other != name)
         {
             return Err(Problem::new(
-                "conflict",
+                ErrorKind::Conflict,
                 t!("its folder is taken by `{other}`", "它的文件夹已被 `{other}` 占用"),
             )
             .hint(t!("remove that skill first", "请先移除该技能")));
@@ -221,7 +221,7 @@ impl<'r> Planner<'r, '_, '_> {
             Some(obstacle) => {
                 let (path, name) = (stamp::under(&delivery.site.path(self.root()), obstacle), self.slot.name);
                 Problem::new(
-                    "conflict",
+                    ErrorKind::Conflict,
                     t!(
                         "{path} is a link, or in the way, and nothing is written through it",
                         "{path} 是链接或占用了路径，不会透过它写入",
@@ -240,7 +240,7 @@ impl<'r> Planner<'r, '_, '_> {
     fn collision(&self, files: Vec<String>) -> Problem {
         let list = some_of(&files);
         Problem::new(
-            "conflict",
+            ErrorKind::Conflict,
             t!(
                 "you and the source both changed {list}, so the skill stays as it is",
                 "你和来源都改动了 {list}，该技能保持不变"
@@ -263,7 +263,7 @@ impl<'r> Planner<'r, '_, '_> {
 
     fn stranger(&self, site: &Site) -> Problem {
         let (path, name) = (site.path(self.root()), self.slot.name);
-        Problem::new("conflict", t!("{path} is there already, and differs from the source", "{path} 已存在，且与来源不同", path = path.display())).hint(t!(
+        Problem::new(ErrorKind::Conflict, t!("{path} is there already, and differs from the source", "{path} 已存在，且与来源不同", path = path.display())).hint(t!(
             "compare with `dsh-skills plan {name} --diff`; --force moves what differs to history, --keep-mine keeps it as a local edit",
             "用 `dsh-skills plan {name} --diff` 比较；--force 会将不同之处移入历史，--keep-mine 会将其保留为本地修改"
         ))

@@ -12,13 +12,13 @@ use std::path::PathBuf;
 
 pub use self::change::{Action, Catalog, Change};
 use self::skill::Planner;
-use crate::applied::{RecordChange, RootId};
 use crate::base::content::NewFile;
 use crate::base::{HashMap, HashSet, Problem};
 use crate::host::frontmatter::Head;
 use crate::host::{Scope, catalog};
 use crate::observe::{Facts, Slot};
 use crate::resolve::{Inputs, Owners, Presence};
+use crate::state::{RecordChange, RootKey};
 use crate::transaction::{Item, Op};
 
 /// Who wins where a local edit and the source disagree.
@@ -64,7 +64,7 @@ pub(crate) struct Context<'r, 'a> {
     pub side: Side,
     pub carried: &'r [Carried],
     /// Skills to leave exactly as they are.
-    pub paused: &'r HashSet<(RootId, String)>,
+    pub paused: &'r HashSet<(RootKey, String)>,
     /// Whether removals are left for a later run.
     pub postpone_removals: bool,
     /// Whether what another program switched stays so.

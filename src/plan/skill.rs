@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{Action, Change, Context, Holder, Outcome, Side};
-use crate::applied::{Claim, Owner, Record, RecordChange};
+use crate::base::ErrorKind;
 use crate::base::text::some_of;
 use crate::base::{HashMap, Problem, Result, Text, t};
 use crate::host::OFF;
@@ -13,6 +13,7 @@ use crate::host::scan::Entry;
 use crate::manifest::State;
 use crate::observe::{Site, Slot};
 use crate::resolve::{Owners, Place, Presence};
+use crate::state::{Claim, Owner, Record, RecordChange};
 use crate::transaction::Op;
 
 /// One copy of the name in the root, as it will be after the operations planned so far.
@@ -91,13 +92,11 @@ impl<'r, 'a, 't> Planner<'r, 'a, 't> {
     }
 
     pub fn change(&mut self, action: Action, details: Vec<Text>) -> &mut Change {
-        self.outcome.changes.push_mut(Change::new(
-            action,
-            self.place.info.scope,
-            &self.place.root,
-            self.slot.name,
-            details,
-        ))
+        let source = self.slot.want.recipe().map(|recipe| recipe.origin.clone());
+        self.outcome.changes.push_mut(Change {
+            source,
+            ..Change::new(action, self.place.info.scope, &self.place.root, self.slot.name, details)
+        })
     }
 
     pub fn plan(mut self) -> (Outcome, Holder<'r>) {
@@ -161,7 +160,7 @@ impl<'r, 'a, 't> Planner<'r, 'a, 't> {
             return Ok(());
         }
         Err(Problem::new(
-            "source-overlap",
+            ErrorKind::SourceOverlap,
             t!(
                 "{path} is, or holds, a source or a manifest",
                 "{path} 本身是（或包含）某个来源或清单",
@@ -182,7 +181,7 @@ impl<'r, 'a, 't> Planner<'r, 'a, 't> {
             return Ok(());
         }
         Err(Problem::new(
-            "conflict",
+            ErrorKind::Conflict,
             t!("{manifest} installed this skill", "该技能由 {manifest} 安装", manifest = owner.path.display()),
         )
         .hint(t!("change it there, or pass --force to take it over", "请在该清单中修改，或加上 --force 接管")))

@@ -2,7 +2,7 @@
 
 use super::skill::{Copy, Planner};
 use super::{Action, Holder};
-use crate::applied::{Hold, Owner};
+use crate::base::ErrorKind;
 use crate::base::content::NewFile;
 use crate::base::stamp::under;
 use crate::base::text::did_you_mean;
@@ -11,8 +11,9 @@ use crate::host::catalog::collate;
 use crate::host::scan::main_file;
 use crate::host::{MAIN, Scope, mask};
 use crate::manifest::State;
-use crate::manifest::view::Role;
+use crate::manifest::set::Role;
 use crate::resolve::{Owners, Presence};
+use crate::state::{Hold, Owner};
 use crate::transaction::{Item, Op};
 
 impl<'r> Planner<'r, '_, '_> {
@@ -142,7 +143,7 @@ impl<'r> Planner<'r, '_, '_> {
         let scan = &self.context.inputs.scans[self.slot.place];
         if masked && scan.holds(&file_name) && scan.entry(&file_name).is_none_or(|entry| entry.on) {
             return Err(Problem::new(
-                "conflict",
+                ErrorKind::Conflict,
                 t!("{path} is in the way of its mask", "{path} 占用了屏蔽文件的位置", path = path.display()),
             )
             .hint(t!("delete or rename that file", "请删除或重命名该文件")));
@@ -212,7 +213,7 @@ impl<'r> Planner<'r, '_, '_> {
     fn shadowed_by(&self, copy: &Copy) -> Problem {
         let path = copy.site.path(self.root());
         Problem::new(
-            "shadowed",
+            ErrorKind::Shadowed,
             t!("dsh takes {path} instead, which sorts first", "dsh 会改用排序更靠前的 {path}", path = path.display()),
         )
         .hint(t!("move that copy out of the root", "请将该副本移出技能目录"))
@@ -231,7 +232,7 @@ impl<'r> Planner<'r, '_, '_> {
         let unloadable = |copy: &Copy, reason: &Text| {
             let (path, name) = (copy.site.file(self.root(), MAIN), self.slot.name);
             Problem::new(
-                "frontmatter",
+                ErrorKind::Frontmatter,
                 t!("dsh drops {path}", "dsh 会丢弃 {path}", path = path.display()).because(reason),
             )
             .hint(match self.record.install {
@@ -258,7 +259,7 @@ impl<'r> Planner<'r, '_, '_> {
             (None, Some(copy)) => {
                 let path = copy.site.file(self.root(), MAIN);
                 Err(Problem::new(
-                    "conflict",
+                    ErrorKind::Conflict,
                     t!(
                         "{path} is behind a link, in a source or tracked by git, so it is not renamed",
                         "{path} 位于链接之后、来源之中或被 git 跟踪，因此不会重命名",
@@ -294,7 +295,7 @@ impl<'r> Planner<'r, '_, '_> {
             t!("give it `path`, `url` or `git`, or delete the line", "请为它指定 `path`、`url` 或 `git`，或删除该行")
         });
         Err(Problem::new(
-            "not-found",
+            ErrorKind::NotFound,
             t!("it has no source, and no such skill is installed", "它没有来源，也没有已安装的同名技能"),
         )
         .within(rule.position())

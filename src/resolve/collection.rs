@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use super::supply::{Policy, Refresh, unpinned};
+use crate::base::ErrorKind;
 use crate::base::pattern::Patterns;
 use crate::base::text::did_you_mean;
 use crate::base::{HashSet, Problem, Result, t};
 use crate::host::name;
-use crate::manifest::view::Loaded;
+use crate::manifest::set::ManifestFile;
 use crate::manifest::{Collection, Section};
 use crate::source::discover::Found;
 use crate::source::{Kind, Source, Sources};
@@ -23,7 +24,7 @@ pub(crate) struct Expansion {
 pub(super) fn expand(
     sources: &Sources,
     policy: &Policy,
-    by: &Loaded,
+    by: &ManifestFile,
     section: &Section,
     collection: &Collection,
 ) -> Result<Expansion> {
@@ -74,7 +75,7 @@ fn members(source: Arc<Source>, collection: &Collection) -> Result<Expansion> {
         } else {
             expansion.problems.push(
                 Problem::new(
-                    "name",
+                    ErrorKind::Name,
                     t!("the skill in `{path}` has no name that dsh accepts", "`{path}` 中的技能没有 dsh 可接受的名称"),
                 )
                 .hint(t!(
@@ -92,7 +93,7 @@ fn members(source: Arc<Source>, collection: &Collection) -> Result<Expansion> {
     };
     for name in collection.include_names.iter().filter(|name| !is_offered(name)) {
         let problem = Problem::new(
-            "not-in-source",
+            ErrorKind::NotInSource,
             t!("`include` names `{name}`, which the source does not have", "`include` 中的 `{name}` 在来源中不存在"),
         );
         expansion.problems.push(problem.hint(did_you_mean(name, offered.iter().map(String::as_str))));

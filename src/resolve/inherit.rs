@@ -3,11 +3,11 @@
 use super::render::Recipe;
 use super::supply::Goods;
 use super::{Inputs, Presence, Wants};
-use crate::applied::{Install, Via};
 use crate::base::Result;
 use crate::host::scan::Entry;
 use crate::manifest::State;
 use crate::source::Spec;
+use crate::state::{Install, Via};
 
 /// What to install at `index`; `None` if it has a copy of its own, or a lower scope will offer one.
 pub(super) fn recipe(

@@ -5,13 +5,14 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::supply::{Goods, Policy, Supply, unpinned};
+use crate::base::ErrorKind;
 use crate::base::{HashMap, HashSet, Problem, Result, t};
 use crate::source::discover::Found;
-use crate::source::tree::Bound;
+use crate::source::tree::StagingTarget;
 use crate::source::{Kind, Source, Sources};
 
 type Open<'s, 'a> = (&'s String, &'s mut Supply<'a>);
-type BoundFor<'i> = &'i (dyn Fn(&str, &Supply) -> Option<Bound<'i>> + Sync);
+type BoundFor<'i> = &'i (dyn Fn(&str, &Supply) -> Option<StagingTarget<'i>> + Sync);
 
 pub(super) fn look_up(open: Vec<Open>, sources: &Sources, policy: &Policy, bound_for: BoundFor) {
     let source_of = |name: &str, supply: &Supply| match (supply.pin(name), &supply.member) {
@@ -71,7 +72,7 @@ fn look_up_in(source: &Arc<Source>, open: Vec<Open>, policy: &Policy, bound_for:
                 .min_by_key(|found| found.path != member.found.path);
             same.cloned().ok_or_else(|| {
                 Problem::new(
-                    "not-in-source",
+                    ErrorKind::NotInSource,
                     t!("that revision of its collection does not have it", "其集合的该版本中没有这个技能"),
                 )
                 .hint(t!("run `dsh-skills update` without names", "请运行不带名称的 `dsh-skills update`"))
@@ -100,7 +101,7 @@ fn look_up_in(source: &Arc<Source>, open: Vec<Open>, policy: &Policy, bound_for:
 
 fn mismatch(name: &str) -> Problem {
     Problem::new(
-        "lock-mismatch",
+        ErrorKind::LockMismatch,
         t!("its content does not match the digest in skills.lock", "内容与 skills.lock 中的摘要不符"),
     )
     .hint(t!(

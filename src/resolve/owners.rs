@@ -2,26 +2,27 @@
 
 use std::path::PathBuf;
 
-use crate::applied::Owner;
-use crate::manifest::view::{Loaded, Role, View};
+use crate::manifest::set::{ManifestFile, ManifestSet, Role};
+use crate::state::Owner;
 
 pub(crate) struct Owners<'a> {
-    view: &'a View,
+    view: &'a ManifestSet,
     /// Manifests that are gone from their recorded path, each with the one that it has become.
-    heirs: Vec<(PathBuf, Option<&'a Loaded>)>,
+    heirs: Vec<(PathBuf, Option<&'a ManifestFile>)>,
 }
 
 impl<'a> Owners<'a> {
-    pub fn new(view: &'a View) -> Self {
+    pub fn new(view: &'a ManifestSet) -> Self {
         Self { view, heirs: Vec::new() }
     }
 
-    pub fn of(loaded: &Loaded) -> Owner {
+    pub fn of(loaded: &ManifestFile) -> Owner {
         Owner { path: loaded.path().to_owned(), is_user: loaded.role == Role::User }
     }
 
-    pub fn find(&self, owner: &Owner) -> Option<&'a Loaded> {
-        let is_same = |loaded: &&Loaded| (owner.is_user && loaded.role == Role::User) || loaded.path() == owner.path;
+    pub fn find(&self, owner: &Owner) -> Option<&'a ManifestFile> {
+        let is_same =
+            |loaded: &&ManifestFile| (owner.is_user && loaded.role == Role::User) || loaded.path() == owner.path;
         self.view.manifests.iter().find(is_same).or_else(|| self.heirs.iter().find(|(path, _)| *path == owner.path)?.1)
     }
 
@@ -36,7 +37,7 @@ impl<'a> Owners<'a> {
     }
 
     /// A manifest that declares a skill whose owner has vanished is that owner, moved.
-    pub(super) fn meet(&mut self, owner: &Owner, declarer: &'a Loaded) {
+    pub(super) fn meet(&mut self, owner: &Owner, declarer: &'a ManifestFile) {
         if self.find(owner).is_none() && !self.heirs.iter().any(|(path, _)| *path == owner.path) {
             self.heirs.push((owner.path.clone(), (!owner.path.exists()).then_some(declarer)));
         }

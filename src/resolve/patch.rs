@@ -9,13 +9,11 @@ use std::path::{Path, PathBuf};
 use diffy::patch_set::{FileOperation, ParseOptions, PatchSet};
 use diffy::{DiffOptions, Hunk, Line};
 
+use crate::base::ErrorKind;
 use crate::base::content::NewFile;
 use crate::base::document::Document;
 use crate::base::{Digest, Problem, Result, Text, paths, t};
 use crate::source::tree;
-
-/// The code of the problem that a patch no longer fits its source.
-pub(crate) const REJECTED: &str = "patch-conflict";
 
 #[derive(Clone)]
 pub(crate) struct Patch {
@@ -36,7 +34,7 @@ impl Patch {
         }
         let missing = || {
             Problem::new(
-                "source-missing",
+                ErrorKind::SourceMissing,
                 t!("the patch {path} does not exist", "补丁 {path} 不存在", path = path.display()),
             )
             .hint(t!("restore it, or delete `patch` from the entry", "请恢复它，或从条目中删除 `patch`"))
@@ -80,7 +78,8 @@ impl Patch {
     pub fn apply(&self, files: &mut Vec<(String, NewFile)>) -> Result<Vec<String>> {
         let mut rejected = Vec::new();
         let invalid = |cause: Text| {
-            Problem::new("patch", t!("not a usable patch", "补丁无法使用").because(&cause)).within(self.path.display())
+            Problem::new(ErrorKind::Patch, t!("not a usable patch", "补丁无法使用").because(&cause))
+                .within(self.path.display())
         };
         for part in PatchSet::parse(&self.text, ParseOptions::unidiff()).take_while(|_| !self.text.trim().is_empty()) {
             let part = part.map_err(|error| invalid(Text::raw(error)))?;
@@ -121,7 +120,7 @@ impl Patch {
     pub fn collision(&self, files: &[String]) -> Problem {
         let (patch, list) = (self.path.display(), crate::base::text::some_of(files));
         Problem::new(
-            REJECTED,
+            ErrorKind::PatchConflict,
             t!(
                 "{patch} and the source both change the same lines of {list}, so the skill stays as it is",
                 "{patch} 和来源都改动了 {list} 的相同位置，该技能保持不变"

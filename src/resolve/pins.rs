@@ -8,12 +8,12 @@ use super::supply::Supplies;
 use crate::base::HashSet;
 use crate::manifest::Section;
 use crate::manifest::lock::{Lock, Pin, Pins};
-use crate::manifest::view::Loaded;
+use crate::manifest::set::ManifestFile;
 
 /// `is_stuck` says, for a place and a name, that the skill stays as it is. `is_foreign` says that
 /// another manifest in the same folder installed a name.
 pub(crate) fn next(
-    loaded: &Loaded,
+    loaded: &ManifestFile,
     places: &Places,
     supplies: &Supplies,
     is_stuck: impl Fn(usize, &str) -> bool,

@@ -7,13 +7,13 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use super::Owners;
-use crate::applied::{Applied, RootId, RootInfo};
 use crate::base::{Env, HashSet, paths};
 use crate::host::Scope;
 use crate::host::plugin_skills::PluginSkills;
-use crate::manifest::view::{Loaded, View};
+use crate::manifest::set::{ManifestFile, ManifestSet};
 use crate::manifest::{Layer, Rules, Section};
 use crate::source::git;
+use crate::state::{RootInfo, RootKey, StoredState};
 
 pub(crate) struct Place<'a> {
     /// The real path.
@@ -31,7 +31,7 @@ pub(crate) struct Place<'a> {
     /// The places that this one hides, nearest first.
     pub below: Vec<usize>,
     /// The places whose `copy-to` names this one, and who says so.
-    pub copies_from: Vec<(usize, &'a Loaded)>,
+    pub copies_from: Vec<(usize, &'a ManifestFile)>,
     tracked: OnceLock<HashSet<String>>,
 }
 
@@ -65,12 +65,12 @@ pub(crate) fn is_active(env: &Env, switched: &BTreeMap<String, bool>, layer: &La
 }
 
 impl<'a> Places<'a> {
-    pub fn new(env: &Env, view: &'a View, applied: &Applied, layers: &BTreeMap<String, bool>) -> Self {
+    pub fn new(env: &Env, view: &'a ManifestSet, applied: &StoredState, layers: &BTreeMap<String, bool>) -> Self {
         let mut places =
             Self { all: Vec::new(), current: Vec::new(), shared: Vec::new(), plugin_skills: PluginSkills::load(env) };
         places.shared = places.stack(env, None, &[Scope::Bundled, Scope::Agents, Scope::Global], Vec::new());
         places.current = places.project(env, env.project());
-        let in_force = |loaded: &'a Loaded| {
+        let in_force = |loaded: &'a ManifestFile| {
             let manifest = &loaded.manifest;
             let mut sections: Vec<_> = manifest
                 .sections
@@ -121,10 +121,10 @@ impl<'a> Places<'a> {
     }
 
     /// Roots that no section speaks of any more, but where something was done that must be reverted.
-    fn add_forgotten(&mut self, env: &Env, view: &View, applied: &Applied) {
+    fn add_forgotten(&mut self, env: &Env, view: &ManifestSet, applied: &StoredState) {
         let owners = Owners::new(view);
         for root in applied.roots.values() {
-            let RootId::At(path) = &root.info.id else { continue };
+            let RootKey::At(path) = &root.info.id else { continue };
             if self.find(path).is_some()
                 || !path.is_dir()
                 || !root.records.values().flat_map(|record| record.owners()).any(|owner| owners.is_active(owner))
@@ -162,7 +162,7 @@ impl<'a> Places<'a> {
                 (place.info.scope, place.shown) = (place.info.scope.min(scope), shown);
             }
             if scope == Scope::Global {
-                place.info.id = RootId::Global;
+                place.info.id = RootKey::Global;
             }
             chain.retain(|&other| other != index);
             chain.insert(0, index);
@@ -173,7 +173,7 @@ impl<'a> Places<'a> {
     fn add(&mut self, shown: PathBuf, scope: Scope, project: Option<&Path>, below: &[usize]) -> usize {
         let root = paths::real(&shown);
         self.find(&root).unwrap_or_else(|| {
-            let info = RootInfo { id: RootId::At(root.clone()), scope, project: project.map(paths::real) };
+            let info = RootInfo { id: RootKey::At(root.clone()), scope, project: project.map(paths::real) };
             let (rules, bystanders, dormant, copies_from, tracked) = Default::default();
             self.all.push(Place {
                 root,

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::Place;
 use super::patch::Patch;
 use super::supply::{Goods, Supply};
-use crate::applied::Via;
+use crate::base::ErrorKind;
 use crate::base::content::NewFile;
 use crate::base::text::some_of;
 use crate::base::{Digest, Problem, Result, Text, limits, t};
@@ -15,6 +15,7 @@ use crate::host::frontmatter::{Head, NO_MODEL, USER, judge};
 use crate::host::rewrite::SkillText;
 use crate::host::{MAIN, repair};
 use crate::manifest::State;
+use crate::state::Via;
 
 /// A skill's files by path, sorted.
 pub(crate) type Files = Vec<(String, NewFile)>;
@@ -41,10 +42,11 @@ pub(crate) struct Rendered {
 }
 
 pub(crate) fn unloadable(reason: Text) -> Problem {
-    Problem::new("frontmatter", t!("dsh would drop its SKILL.md", "dsh 会丢弃它的 SKILL.md").because(&reason)).hint(t!(
-        "correct the source, or override the key with `frontmatter = {{ … }}` on its entry",
-        "请修正来源，或在条目上用 `frontmatter = {{ … }}` 覆盖该键"
-    ))
+    Problem::new(ErrorKind::Frontmatter, t!("dsh would drop its SKILL.md", "dsh 会丢弃它的 SKILL.md").because(&reason))
+        .hint(t!(
+            "correct the source, or override the key with `frontmatter = {{ … }}` on its entry",
+            "请修正来源，或在条目上用 `frontmatter = {{ … }}` 覆盖该键"
+        ))
 }
 
 impl Recipe {

@@ -8,18 +8,17 @@ use rayon::prelude::*;
 use super::collection::{Expansion, expand};
 use super::lookup::look_up;
 use super::{Place, Places};
-use crate::base::content::Intake;
+use crate::base::ErrorKind;
+use crate::base::content::EarlyStaging;
 use crate::base::pattern::Patterns;
 use crate::base::{HashSet, Problem, Result, paths, t};
 use crate::manifest::lock::{Lock, Pin};
-use crate::manifest::view::Loaded;
+use crate::manifest::set::ManifestFile;
 use crate::manifest::{Collection, Rule, Section, State};
 use crate::source::discover::Found;
 use crate::source::tree::Tree;
 use crate::source::{Kind, Source, Sources, Spec};
 
-/// The code of the problem that `--locked` turns into a refusal of the whole run.
-pub(crate) const LOCK_OUTDATED: &str = "lock-outdated";
 /// Transfers wait on the network, so more run at once than there are cores.
 const TRANSFERS: usize = 8;
 
@@ -56,10 +55,10 @@ impl Policy {
     }
 }
 
-pub(crate) fn unpinned(by: &Loaded) -> Problem {
+pub(crate) fn unpinned(by: &ManifestFile) -> Problem {
     let lock = Lock::path(by.manifest.folder());
     Problem::new(
-        LOCK_OUTDATED,
+        ErrorKind::LockOutdated,
         t!(
             "{lock} would change, and --locked forbids that",
             "{lock} 需要更新，但 --locked 不允许",
@@ -102,7 +101,7 @@ pub(crate) struct Member<'a> {
 #[derive(Clone)]
 pub(crate) struct Supply<'a> {
     place: usize,
-    pub by: &'a Loaded,
+    pub by: &'a ManifestFile,
     pub section: &'a Section,
     pub offset: usize,
     pub spec: &'a Spec,
@@ -140,7 +139,7 @@ impl<'a> Supply<'a> {
 /// A collection, and what came of reading it.
 pub(crate) struct Expanded<'a> {
     pub place: usize,
-    pub by: &'a Loaded,
+    pub by: &'a ManifestFile,
     pub section: &'a Section,
     pub collection: &'a Collection,
     pub result: Result<Expansion>,
@@ -154,7 +153,7 @@ pub(crate) struct Supplies<'a> {
 
 impl<'a> Supplies<'a> {
     /// `intake` is offered the files that have to be read.
-    pub fn gather(places: &Places<'a>, sources: &Sources, policy: &Policy, intake: Option<&dyn Intake>) -> Self {
+    pub fn gather(places: &Places<'a>, sources: &Sources, policy: &Policy, intake: Option<&dyn EarlyStaging>) -> Self {
         let sections =
             places.all.iter().flat_map(|place| &place.rules.0).filter(|(by, _)| by.active).map(|(_, section)| section);
         let is_remote = sections.flat_map(|section| section.sources()).any(|spec| spec.kind != Kind::Path);
@@ -165,7 +164,7 @@ impl<'a> Supplies<'a> {
         pool.flatten().map_or_else(gather, |pool| pool.install(gather))
     }
 
-    fn gather_here(places: &Places<'a>, sources: &Sources, policy: &Policy, intake: Option<&dyn Intake>) -> Self {
+    fn gather_here(places: &Places<'a>, sources: &Sources, policy: &Policy, intake: Option<&dyn EarlyStaging>) -> Self {
         let mut declared = Vec::new();
         for (index, place) in places.all.iter().enumerate() {
             for &(by, section) in place.rules.0.iter().filter(|(by, _)| by.active) {
@@ -293,7 +292,7 @@ fn clash(first: &Supply, second: &Supply) -> Problem {
     let name = second.member.as_ref().and_then(|member| member.found.name.as_deref()).unwrap_or(path);
     let excluded = if first.offset == second.offset { path } else { name };
     Problem::new(
-        "name-clash",
+        ErrorKind::NameClash,
         t!("two sources give this name: {one} and {other}", "两个来源提供了同名技能：{one} 和 {other}"),
     )
     .hint(t!(

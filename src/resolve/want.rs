@@ -6,13 +6,14 @@ use std::sync::Arc;
 use super::render::Recipe;
 use super::supply::{Policy, Supplies, Supply};
 use super::{Owners, Place, Places, inherit};
-use crate::applied::{Applied, Record, Via};
+use crate::base::ErrorKind;
 use crate::base::{Problem, t};
 use crate::host::Scope;
 use crate::host::scan::Scan;
-use crate::manifest::view::{Loaded, Role, View};
+use crate::manifest::set::{ManifestFile, ManifestSet, Role};
 use crate::manifest::{Rule, Section, State};
 use crate::source::Sources;
+use crate::state::{Record, StoredState, Via};
 
 /// What is to become of a skill's files.
 pub(crate) enum Presence {
@@ -34,9 +35,9 @@ pub(crate) struct Want<'a> {
     pub rule: Option<Rule<'a>>,
     pub state: Option<State>,
     /// The manifest that this is done for.
-    pub by: Option<&'a Loaded>,
+    pub by: Option<&'a ManifestFile>,
     /// The same, for the on or off part of it.
-    pub switched_by: Option<&'a Loaded>,
+    pub switched_by: Option<&'a ManifestFile>,
     /// Whether the project's `git status` must not show the files, and the mask.
     pub private_files: bool,
     pub private_state: bool,
@@ -44,7 +45,7 @@ pub(crate) struct Want<'a> {
     pub complaint: Option<Problem>,
     pub record: Option<&'a Arc<Record>>,
     /// The active manifests that declare it by name, each with whether it gives a source.
-    pub claims: Vec<(&'a Loaded, bool)>,
+    pub claims: Vec<(&'a ManifestFile, bool)>,
 }
 
 pub(crate) struct Wants<'a> {
@@ -55,8 +56,8 @@ pub(crate) struct Wants<'a> {
 
 /// Everything that decides what is wanted.
 pub(crate) struct Inputs<'r, 'a> {
-    pub view: &'a View,
-    pub applied: &'a Applied,
+    pub view: &'a ManifestSet,
+    pub applied: &'a StoredState,
     pub places: &'r Places<'a>,
     pub scans: &'r [Scan],
     pub supplies: &'r Supplies<'a>,
@@ -210,7 +211,7 @@ fn via(supply: &Supply, is_copy: bool) -> Via {
     }
 }
 
-fn claims<'a>(place: &Place<'a>, name: &str, supply: Option<&Supply<'a>>) -> Vec<(&'a Loaded, bool)> {
+fn claims<'a>(place: &Place<'a>, name: &str, supply: Option<&Supply<'a>>) -> Vec<(&'a ManifestFile, bool)> {
     let named = place.rules.entries(name).filter(|(.., entry)| entry.state != Some(State::Absent));
     let named = named.map(|(by, _, entry)| (by, entry.source.is_some()));
     supply.map(|supply| (supply.by, true)).into_iter().chain(named).filter(|(by, _)| by.active).collect()
@@ -227,7 +228,7 @@ fn needs_source(place: &Place, name: &str, exact: Option<Rule>) -> Option<Proble
         .map(|rule| rule.position())
         .or_else(|| tailored.map(|(by, _, entry)| by.manifest.document.position(entry.offset)))?;
     let problem = Problem::new(
-        "needs-source",
+        ErrorKind::NeedsSource,
         t!("`manual`, `frontmatter` and `patch` need a source", "`manual`、`frontmatter` 和 `patch` 需要有来源"),
     );
     Some(problem.within(position).hint(t!(

@@ -1,14 +1,15 @@
 //! Works out which source a person means by what they typed or pasted.
 
 use super::spec::is_scp;
-use super::{Kind, Reach, Spec, git};
+use super::{Kind, RemoteAccess, Spec, git};
+use crate::base::ErrorKind;
 use crate::base::{Problem, Result, paths, t};
 use crate::host::MAIN;
 
 const DOWNLOADS: [&str; 5] = [".zip", ".skill", ".tar.gz", ".tgz", ".md"];
 
-pub(crate) fn interpret(reach: &Reach, typed: &str) -> Result<Spec> {
-    let env = &reach.env;
+pub(crate) fn interpret(remote: &RemoteAccess, typed: &str) -> Result<Spec> {
+    let env = &remote.env;
     let new = |kind, written: &str| Spec::new(kind, written, &env.home, &env.cwd);
     let path = env.path(typed.replace('\\', "/"));
     if path.exists() {
@@ -24,7 +25,7 @@ pub(crate) fn interpret(reach: &Reach, typed: &str) -> Result<Spec> {
             .filter(|(repository, _)| repository.matches('/').count() >= 3)
             .min_by_key(|(repository, _)| repository.len())
         {
-            Some((repository, rest)) => tree_link(reach, new(Kind::Git, repository)?, rest),
+            Some((repository, rest)) => tree_link(remote, new(Kind::Git, repository)?, rest),
             None if is_download || typed.contains('?') && !page.starts_with("https://github.com/") => {
                 new(Kind::Url, typed)
             }
@@ -52,18 +53,21 @@ pub(crate) fn interpret(reach: &Reach, typed: &str) -> Result<Spec> {
             reference.map(|reference| spec.set_ref(reference)).transpose()?;
             Ok(spec)
         }
-        _ => Err(Problem::new("source-missing", t!("{path} does not exist", "{path} 不存在", path = path.display()))
-            .hint(t!(
-                "give a folder, a .md, an archive, a URL, a git address or owner/repo",
-                "请给出文件夹、.md、压缩包、URL、git 地址或 owner/repo"
-            ))),
+        _ => Err(Problem::new(
+            ErrorKind::SourceMissing,
+            t!("{path} does not exist", "{path} 不存在", path = path.display()),
+        )
+        .hint(t!(
+            "give a folder, a .md, an archive, a URL, a git address or owner/repo",
+            "请给出文件夹、.md、压缩包、URL、git 地址或 owner/repo"
+        ))),
     }
 }
 
 /// In `tree/fix/x/skills/y`, only the remote knows where the branch ends and the folder begins.
-fn tree_link(reach: &Reach, mut spec: Spec, rest: &str) -> Result<Spec> {
+fn tree_link(remote: &RemoteAccess, mut spec: Spec, rest: &str) -> Result<Spec> {
     let rest = percent_encoding::percent_decode_str(rest).decode_utf8_lossy();
-    let refs = git::remote_refs(reach, &spec.address())?;
+    let refs = git::remote_refs(remote, &spec.address())?;
     let known = paths::parents(&rest).chain([&*rest]).rfind(|prefix| refs.iter().any(|name| name == prefix));
     let reference = known.unwrap_or_else(|| rest.split('/').next().unwrap_or_default());
     spec.set_ref(reference)?;

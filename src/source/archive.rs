@@ -14,12 +14,13 @@ use super::index::{Indexed, Listing};
 use super::reopening::Reopening;
 use super::spool::Spool;
 use super::store::{Node, Store, refused};
+use crate::base::ErrorKind;
 use crate::base::content::{Blobs, Reading};
-use crate::base::stamp::Witnesses;
+use crate::base::stamp::StatFingerprint;
 use crate::base::{HashSet, Problem, Result, Text, limits, t};
 
 /// The archive at `path`; `None` if the file is not one.
-pub(super) fn open(path: &Path, opened_as: Witnesses, scratch: &Path) -> Result<Option<Arc<dyn Store>>> {
+pub(super) fn open(path: &Path, opened_as: StatFingerprint, scratch: &Path) -> Result<Option<Arc<dyn Store>>> {
     let mut file = Reopening::new(path)?;
     let (packed, mut magic) = (file.size, Vec::new());
     (&mut file).take(2).read_to_end(&mut magic)?;
@@ -36,7 +37,7 @@ pub(super) fn open(path: &Path, opened_as: Witnesses, scratch: &Path) -> Result<
 
 fn damaged(error: impl ToString) -> Problem {
     Problem::new(
-        "bad-archive",
+        ErrorKind::BadArchive,
         t!("the archive is damaged or unsupported", "压缩包已损坏或不受支持").because(&Text::raw(error)),
     )
     .hint(t!("download or pack it again, as a plain zip or tar.gz", "请重新下载，或重新打包为普通的 zip 或 tar.gz"))

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::store::{self, Node, Store};
 use super::{Seen, tree};
+use crate::base::ErrorKind;
 use crate::base::text::{did_you_mean, some_of};
 use crate::base::{Problem, Result, limits, paths, t};
 use crate::host::{MAIN, OFF, name, repair};
@@ -52,7 +53,7 @@ impl Layout {
                 let names: Vec<_> = self.skills.iter().filter_map(|found| found.name.as_deref()).collect();
                 let list = some_of(&names);
                 Err(Problem::new(
-                    "not-in-source",
+                    ErrorKind::NotInSource,
                     t!(
                         "the source has several skills ({list}), and none is called `{key}`",
                         "来源中有多个技能（{list}），但没有名为 `{key}` 的"
@@ -67,7 +68,7 @@ impl Layout {
                 let (list, first) =
                     (some_of(&several.iter().map(|found| &found.path).collect::<Vec<_>>()), &several[0].path);
                 Err(Problem::new(
-                    "name-clash",
+                    ErrorKind::NameClash,
                     t!("the source has this name more than once ({list})", "来源中有多个同名技能（{list}）"),
                 )
                 .hint(t!("pick one with `subdir = \"{first}\"`", "请用 `subdir = \"{first}\"` 指定其中一个")))
@@ -141,7 +142,7 @@ fn find(store: &dyn Store, part: &str, deep: bool, mut seen: Option<&mut Seen>) 
             let (parent, name) = part.rsplit_once('/').unwrap_or(("", part));
             let siblings = store.children(parent, None).unwrap_or_default();
             return Err(Problem::new(
-                "not-in-source",
+                ErrorKind::NotInSource,
                 t!("the source has no folder `{part}`", "来源中没有文件夹 `{part}`"),
             )
             .hint(
@@ -160,7 +161,7 @@ fn find(store: &dyn Store, part: &str, deep: bool, mut seen: Option<&mut Seen>) 
     match &mut search.markdown[..] {
         _ if !skills.is_empty() => Ok(skills),
         [only] => Ok(flat(std::mem::take(only))),
-        _ => Err(Problem::new("no-skill", t!("the source holds no SKILL.md", "来源中没有 SKILL.md")).hint(t!(
+        _ => Err(Problem::new(ErrorKind::NoSkill, t!("the source holds no SKILL.md", "来源中没有 SKILL.md")).hint(t!(
             "point at a skill's folder, or name one `.md` file with `path` or `subdir`",
             "请指向技能所在的文件夹，或用 `path`、`subdir` 指定一个 `.md` 文件"
         ))),

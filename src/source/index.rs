@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Seen;
 use super::store::{Files, Node, Store, leaves, loops, refused};
 use crate::base::content::{Blobs, Content, NewFile, Reading};
-use crate::base::stamp::Witnesses;
+use crate::base::stamp::StatFingerprint;
 use crate::base::{HashMap, Result, limits, paths, t};
 
 #[derive(Default)]
@@ -96,7 +96,7 @@ pub(super) struct Indexed {
     pub listing: Listing,
     pub blobs: Arc<dyn Blobs>,
     /// The state of a local archive before it was opened.
-    pub opened_as: Witnesses,
+    pub opened_as: StatFingerprint,
 }
 
 /// A source of these files. One with an empty path is the source itself.
@@ -107,7 +107,7 @@ pub(super) fn of_files(files: Vec<(String, NewFile)>) -> Result<Arc<dyn Store>> 
         if path.is_empty() { listing.single = Some(node) } else { listing.add(path, node, "")? }
     }
     let blobs = Arc::new(Files(files.into_iter().map(|(_, file)| file).collect()));
-    Ok(Arc::new(Indexed { listing, blobs, opened_as: Witnesses::default() }))
+    Ok(Arc::new(Indexed { listing, blobs, opened_as: StatFingerprint::default() }))
 }
 
 impl Store for Indexed {
@@ -123,7 +123,7 @@ impl Store for Indexed {
         self.blobs.read(key, consume)
     }
 
-    fn opened_as(&self, part: &str) -> Witnesses {
+    fn opened_as(&self, part: &str) -> StatFingerprint {
         self.opened_as.seen_from(part)
     }
 }

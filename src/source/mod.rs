@@ -24,19 +24,19 @@ use std::sync::{Arc, OnceLock};
 use rayon::prelude::*;
 
 use self::discover::{Found, Layout};
-pub(crate) use self::network::{NOT_CACHED, Reach};
+pub(crate) use self::network::RemoteAccess;
 pub use self::network::{Network, Progress, Transfer};
 pub(crate) use self::registry::Sources;
 pub(crate) use self::spec::{Kind, Spec, is_object_id};
 use self::store::Store;
-use self::tree::{Bound, SourceFile, Tree};
+use self::tree::{SourceFile, StagingTarget, Tree};
 use crate::base::cache::Cache;
 use crate::base::content::{Blobs, Content, NewFile, Reading};
-use crate::base::stamp::{Witnesses, under};
+use crate::base::stamp::{StatFingerprint, under};
 use crate::base::{Result, paths};
 
 /// What is remembered about sources between runs.
-pub(crate) struct Memory {
+pub(crate) struct SourceCaches {
     pub layouts: Cache<Layout>,
     pub trees: Cache<Tree>,
 }
@@ -50,7 +50,7 @@ pub(crate) struct Source {
     /// The commit or archive digest of a remote source.
     pub revision: Option<String>,
     /// Where results are cached. A source made of files in memory has none.
-    memory: Option<Arc<Memory>>,
+    memory: Option<Arc<SourceCaches>>,
     /// The name of a skill at the top of the source, should its frontmatter give none.
     stem: String,
     opener: Opener,
@@ -61,7 +61,7 @@ impl Source {
     fn new(
         base: PathBuf,
         revision: Option<String>,
-        memory: Option<Arc<Memory>>,
+        memory: Option<Arc<SourceCaches>>,
         written: &str,
         opener: Opener,
     ) -> Arc<Self> {
@@ -144,7 +144,7 @@ impl Source {
     pub fn trees<'i>(
         &self,
         skills: &[&Found],
-        bound_for: impl Fn(usize) -> Option<Bound<'i>> + Sync,
+        bound_for: impl Fn(usize) -> Option<StagingTarget<'i>> + Sync,
     ) -> Vec<Result<Arc<Tree>>> {
         self.cached(
             self.memory.as_ref().map(|memory| &memory.trees),
@@ -211,7 +211,7 @@ impl Blobs for Source {
 struct Seen<'a> {
     base: &'a Path,
     part: &'a str,
-    witnesses: Witnesses,
+    witnesses: StatFingerprint,
 }
 
 impl Seen<'_> {

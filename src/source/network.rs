@@ -7,11 +7,9 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
+use crate::base::ErrorKind;
 use crate::base::document::Document;
 use crate::base::{Digest, Env, Problem, Result, Text, t, url};
-
-/// The code of the problem that only the network can cure.
-pub(crate) const NOT_CACHED: &str = "not-cached";
 
 /// Whether a run may use the network.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -52,7 +50,7 @@ impl Mirrors {
     fn load(env: &Env) -> Result<Self> {
         let mut config = match Document::read(&env.state_dir().join("config.toml"))? {
             Some(document) => toml::from_str(&document.text).map_err(|error| {
-                document.problem("config", error.span().unwrap_or(0..0), Text::raw(error.message()))
+                document.problem(ErrorKind::Config, error.span().unwrap_or(0..0), Text::raw(error.message()))
             })?,
             None => Self::default(),
         };
@@ -63,7 +61,7 @@ impl Mirrors {
     }
 }
 
-pub(crate) struct Reach {
+pub(crate) struct RemoteAccess {
     pub env: Env,
     pub network: Network,
     pub progress: Option<Arc<dyn Progress>>,
@@ -73,14 +71,14 @@ pub(crate) struct Reach {
     pub missed: Mutex<BTreeSet<String>>,
 }
 
-impl Reach {
+impl RemoteAccess {
     /// The address to contact, or the reason that none may be. A mirror never gets the origin's credentials.
     pub(super) fn route(&self, address: &str) -> Result<String> {
         let public = url::redact(address);
         if self.network != Network::Online || self.shunned.contains(&public) {
             self.missed.lock().unwrap_or_else(PoisonError::into_inner).insert(public.clone());
             return Err(Problem::new(
-                NOT_CACHED,
+                ErrorKind::NotCached,
                 t!("{public} is not in the download cache", "下载缓存中没有 {public}"),
             )
             .hint(t!("run `dsh-skills apply` with the network on", "请在联网状态下运行 `dsh-skills apply`")));
@@ -125,14 +123,14 @@ impl Reach {
 
 pub(super) fn stalled(address: &str, after: Duration) -> Problem {
     let (public, seconds) = (url::redact(address), after.as_secs());
-    Problem::new("stalled", t!("{public} sent nothing for {seconds} s", "{public} 已有 {seconds} 秒没有响应"))
+    Problem::new(ErrorKind::Stalled, t!("{public} sent nothing for {seconds} s", "{public} 已有 {seconds} 秒没有响应"))
         .hint(t!("try again, or raise DSH_SKILLS_STALL_SECONDS", "请重试，或调大 DSH_SKILLS_STALL_SECONDS"))
 }
 
 pub(super) fn unreachable(address: &str, cause: impl ToString) -> Problem {
     let public = url::redact(address);
     Problem::new(
-        "unreachable",
+        ErrorKind::Unreachable,
         t!("can't reach {public}", "无法连接 {public}").because(&Text::raw(url::redact_all(&cause.to_string()))),
     )
     .hint(t!("check the address, the network and your proxy or mirror settings", "请检查地址、网络以及代理或镜像设置"))
@@ -141,7 +139,7 @@ pub(super) fn unreachable(address: &str, cause: impl ToString) -> Problem {
 pub(super) fn denied(address: &str) -> Problem {
     let public = url::redact(address);
     Problem::new(
-        "login-refused",
+        ErrorKind::LoginRefused,
         t!(
             "{public} refused the login, or wants one that was not given",
             "{public} 拒绝了登录，或需要登录但未提供凭据"
@@ -155,15 +153,16 @@ pub(super) fn denied(address: &str) -> Problem {
 
 pub(super) fn cut_short(address: &str) -> Problem {
     Problem::new(
-        "cut-short",
+        ErrorKind::CutShort,
         t!("the transfer from {public} broke off", "来自 {public} 的传输中断", public = url::redact(address)),
     )
     .hint(t!("try again", "请重试"))
 }
 
 pub(super) fn not_found(address: &str) -> Problem {
-    Problem::new("not-found", t!("nothing is at {public}", "{public} 不存在", public = url::redact(address))).hint(t!(
-        "check the address; in a manifest, a GitHub repository is https://github.com/owner/repo",
-        "请检查地址；在清单中，GitHub 仓库要写成 https://github.com/owner/repo"
-    ))
+    Problem::new(ErrorKind::NotFound, t!("nothing is at {public}", "{public} 不存在", public = url::redact(address)))
+        .hint(t!(
+            "check the address; in a manifest, a GitHub repository is https://github.com/owner/repo",
+            "请检查地址；在清单中，GitHub 仓库要写成 https://github.com/owner/repo"
+        ))
 }

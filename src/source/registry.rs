@@ -6,10 +6,11 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use super::folder::Folder;
 use super::git::{Commit, Repository};
 use super::store::Store;
-use super::{Kind, Memory, Reach, Source, Spec, archive, http, index, is_object_id};
+use super::{Kind, RemoteAccess, Source, SourceCaches, Spec, archive, http, index, is_object_id};
+use crate::base::ErrorKind;
 use crate::base::content::{Content, NewFile};
 use crate::base::problem::optional;
-use crate::base::stamp::Witnesses;
+use crate::base::stamp::StatFingerprint;
 use crate::base::text::did_you_mean;
 use crate::base::{Digest, HashMap, Problem, Result, limits, paths, t, url};
 use crate::host::OFF;
@@ -17,8 +18,8 @@ use crate::host::OFF;
 type Once<T> = Arc<OnceLock<Result<T>>>;
 
 pub(crate) struct Sources {
-    pub reach: Arc<Reach>,
-    memory: Arc<Memory>,
+    pub remote: Arc<RemoteAccess>,
+    memory: Arc<SourceCaches>,
     /// What each branch or address points at now.
     revisions: Mutex<HashMap<String, Once<String>>>,
     assumed: Mutex<HashMap<String, String>>,
@@ -26,9 +27,9 @@ pub(crate) struct Sources {
 }
 
 impl Sources {
-    pub fn new(reach: Reach, memory: Arc<Memory>) -> Self {
+    pub fn new(remote: RemoteAccess, memory: Arc<SourceCaches>) -> Self {
         Self {
-            reach: reach.into(),
+            remote: remote.into(),
             memory,
             revisions: Mutex::default(),
             assumed: Mutex::default(),
@@ -48,7 +49,7 @@ impl Sources {
 
     /// The source at `pinned`, or else as it is now. `eager` says that most of it will be wanted.
     pub fn get(&self, spec: &Spec, pinned: Option<&str>, eager: bool) -> Result<Arc<Source>> {
-        let (reach, address) = (self.reach.clone(), spec.address());
+        let (remote, address) = (self.remote.clone(), spec.address());
         let revision = match (spec.kind, pinned) {
             (Kind::Path, _) => None,
             (_, Some(pinned)) => Some(pinned.to_owned()),
@@ -63,9 +64,9 @@ impl Sources {
         let source = opened.entry(base.clone()).or_insert_with(|| {
             let (kind, path, id) = (spec.kind, base.clone(), revision.clone().unwrap_or_default());
             let open = move || match kind {
-                Kind::Path => open_local(&reach, &path),
-                Kind::Url => open_download(&reach, &address, &id),
-                Kind::Git => Ok(Commit::open(reach.clone(), address.clone(), id.clone(), eager)? as Arc<dyn Store>),
+                Kind::Path => open_local(&remote, &path),
+                Kind::Url => open_download(&remote, &address, &id),
+                Kind::Git => Ok(Commit::open(remote.clone(), address.clone(), id.clone(), eager)? as Arc<dyn Store>),
             };
             Source::new(base, revision, Some(self.memory.clone()), &spec.written, Box::new(open))
         });
@@ -75,7 +76,7 @@ impl Sources {
     /// A folder or `.md` that the user asks to have copied. An entry that would make it an unsafe
     /// source is left out, instead of refusing the whole.
     pub fn lenient(&self, path: &Path) -> Arc<Source> {
-        let folder = Arc::new(Folder { base: path.to_owned(), home: self.reach.env.home.clone(), lenient: true });
+        let folder = Arc::new(Folder { base: path.to_owned(), home: self.remote.env.home.clone(), lenient: true });
         Source::new(path.to_owned(), None, None, &paths::slashed(path), Box::new(move || Ok(folder.clone())))
     }
 
@@ -94,21 +95,21 @@ impl Sources {
         let once =
             self.revisions.lock().unwrap_or_else(PoisonError::into_inner).entry(key.clone()).or_default().clone();
         let ask = || {
-            if let Some(revision) = self.reach.recall(&key) {
+            if let Some(revision) = self.remote.recall(&key) {
                 return Ok(revision);
             }
             let revision = match spec.kind {
-                Kind::Git => Repository::new(&self.reach, &address).fetch(spec.reference.as_deref(), eager)?,
-                _ => http::fetch(&self.reach, &address, None)?.0.to_string(),
+                Kind::Git => Repository::new(&self.remote, &address).fetch(spec.reference.as_deref(), eager)?,
+                _ => http::fetch(&self.remote, &address, None)?.0.to_string(),
             };
-            self.reach.remember(&key, &revision).map(|()| revision)
+            self.remote.remember(&key, &revision).map(|()| revision)
         };
         once.get_or_init(ask).clone()
     }
 }
 
-fn open_local(reach: &Reach, path: &Path) -> Result<Arc<dyn Store>> {
-    let mut opened_as = Witnesses::default();
+fn open_local(remote: &RemoteAccess, path: &Path) -> Result<Arc<dyn Store>> {
+    let mut opened_as = StatFingerprint::default();
     let meta = opened_as.see(path, "").or_else(|_| fs_err::metadata(path));
     let Some(meta) = optional(meta)? else {
         let siblings =
@@ -117,7 +118,7 @@ fn open_local(reach: &Reach, path: &Path) -> Result<Arc<dyn Store>> {
         let near =
             did_you_mean(&path.file_name().unwrap_or_default().to_string_lossy(), siblings.iter().map(String::as_str));
         return Err(Problem::new(
-            "source-missing",
+            ErrorKind::SourceMissing,
             t!("{path} does not exist", "{path} 不存在", path = path.display()),
         )
         .hint(near.unwrap_or_else(|| {
@@ -126,16 +127,16 @@ fn open_local(reach: &Reach, path: &Path) -> Result<Arc<dyn Store>> {
     };
     let is_markdown = path.to_string_lossy().trim_end_matches(OFF).to_lowercase().ends_with(".md");
     if meta.is_dir() || is_markdown {
-        return Ok(Arc::new(Folder { base: path.to_owned(), home: reach.env.home.clone(), lenient: false }));
+        return Ok(Arc::new(Folder { base: path.to_owned(), home: remote.env.home.clone(), lenient: false }));
     }
     opened_as.behind_link = path.is_symlink();
-    let archive = if meta.is_file() { archive::open(path, opened_as, &reach.scratch())? } else { None };
+    let archive = if meta.is_file() { archive::open(path, opened_as, &remote.scratch())? } else { None };
     archive.ok_or_else(|| unsupported(&path.to_string_lossy()))
 }
 
-fn open_download(reach: &Reach, address: &str, digest: &str) -> Result<Arc<dyn Store>> {
-    let (_, path) = http::fetch(reach, address, Digest::parse(digest))?;
-    if let Some(archive) = archive::open(&path, Witnesses::default(), &reach.scratch())? {
+fn open_download(remote: &RemoteAccess, address: &str, digest: &str) -> Result<Arc<dyn Store>> {
+    let (_, path) = http::fetch(remote, address, Digest::parse(digest))?;
+    if let Some(archive) = archive::open(&path, StatFingerprint::default(), &remote.scratch())? {
         return Ok(archive);
     }
     let bytes = Content::File(path).bytes(limits::SKILL_FILE_BYTES)?;
@@ -150,7 +151,7 @@ fn open_download(reach: &Reach, address: &str, digest: &str) -> Result<Arc<dyn S
 
 fn unsupported(what: &str) -> Problem {
     Problem::new(
-        "bad-archive",
+        ErrorKind::BadArchive,
         t!("{what} is not a folder, .md, zip or tar.gz", "{what} 不是文件夹、.md、zip 或 tar.gz"),
     )
     .hint(t!("unpack it, or pack it as a zip", "请先解压，或重新打包为 zip"))

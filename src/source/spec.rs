@@ -4,6 +4,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::base::ErrorKind;
 use crate::base::{Digest, Env, Problem, Result, Text, paths, t, url};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -44,7 +45,7 @@ pub(super) fn is_scp(text: &str) -> bool {
 }
 
 fn invalid(message: Text) -> Problem {
-    Problem::new("source", message)
+    Problem::new(ErrorKind::Source, message)
 }
 
 impl Spec {

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::Seen;
+use crate::base::ErrorKind;
 use crate::base::content::{Blobs, Content, NewFile, Reading};
-use crate::base::stamp::Witnesses;
+use crate::base::stamp::StatFingerprint;
 use crate::base::{Problem, Result, Text, limits, t};
 
 #[derive(Clone)]
@@ -38,8 +39,8 @@ pub(super) trait Store: Send + Sync {
     }
 
     /// What any value computed from `part` rests on from the start.
-    fn opened_as(&self, _part: &str) -> Witnesses {
-        Witnesses::default()
+    fn opened_as(&self, _part: &str) -> StatFingerprint {
+        StatFingerprint::default()
     }
 
     /// Whether a folder of the user's, in which tools leave their own files.
@@ -78,7 +79,7 @@ pub(super) fn bytes(store: &dyn Store, key: &str, limit: u64) -> Result<Vec<u8>>
 
 /// An entry that makes a whole source or skill unsafe to install.
 pub(super) fn refused(entry: &str, reason: Text) -> Problem {
-    Problem::new("unsafe-source", t!("`{entry}` is refused", "已拒绝 `{entry}`").because(&reason))
+    Problem::new(ErrorKind::UnsafeSource, t!("`{entry}` is refused", "已拒绝 `{entry}`").because(&reason))
         .hint(t!("remove or rename that entry in the source", "请在来源中删除或重命名该条目"))
 }
 

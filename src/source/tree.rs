@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use super::Seen;
 use super::discover::Found;
 use super::store::{Node, Store, loops, refused};
-use crate::base::content::{Intake, Receiver};
+use crate::base::ErrorKind;
+use crate::base::content::{EarlyStaging, Receiver};
 use crate::base::{Digest, HashMap, Problem, Result, limits, paths, t};
 use crate::host::frontmatter::{self, Head};
 use crate::host::{MAIN, OFF};
@@ -19,7 +20,7 @@ use crate::host::{MAIN, OFF};
 const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/v1";
 
 /// Who takes copies of a skill's files as they are read, and the folder that it may be installed as.
-pub(crate) type Bound<'a> = (&'a dyn Intake, PathBuf);
+pub(crate) type StagingTarget<'a> = (&'a dyn EarlyStaging, PathBuf);
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct SourceFile {
@@ -227,7 +228,12 @@ fn hash(store: &dyn Store, listed: &Listed, key: String, receiver: Option<&Recei
     })
 }
 
-pub(super) fn read(store: &dyn Store, found: &Found, seen: &mut Seen, bound_for: Option<Bound>) -> Result<Tree> {
+pub(super) fn read(
+    store: &dyn Store,
+    found: &Found,
+    seen: &mut Seen,
+    bound_for: Option<StagingTarget>,
+) -> Result<Tree> {
     let Walk { files: listed, mut missing, left_out, .. } = walk(store, found, Some(seen))?;
     let flat = found.main.is_empty();
     let receiver = bound_for.filter(|_| !flat).and_then(|(intake, folder)| {
@@ -251,7 +257,7 @@ pub(super) fn read(store: &dyn Store, found: &Found, seen: &mut Seen, bound_for:
     hashed.retain(|hashed| !hashed.is_pointer);
     let Some(main) = hashed.iter_mut().find(|hashed| hashed.file.path == MAIN) else {
         return Err(Problem::new(
-            "no-skill",
+            ErrorKind::NoSkill,
             t!(
                 "its SKILL.md is a dead link, or a Git LFS pointer that git could not fetch",
                 "SKILL.md 是失效的链接，或是 git 无法获取的 LFS 指针"

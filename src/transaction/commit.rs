@@ -7,13 +7,14 @@ use std::time::Duration;
 use super::bases::{self, BASES};
 use super::history::{self, Run};
 use super::journal::{self, JOURNAL, Journal, PENDING, Step};
-use super::preflight::{Outlook, Preflight};
+use super::preflight::{Outlook, Preflight, blocked};
 use super::stage::{self, Staging, discard};
 use super::{Item, Op, Verb, Writer, credentials, disk, layout, sync};
-use crate::applied::{self, Applied, Delta, RecordChange};
-use crate::base::content::{NewFile, stale};
+use crate::base::ErrorKind;
+use crate::base::content::NewFile;
 use crate::base::{HashMap, HashSet, Problem, Result, frame, paths, t};
 use crate::host::OFF;
+use crate::state::{self, Delta, RecordChange, StoredState};
 
 /// dsh's watcher loses sight of a folder for good if another takes its place sooner than this.
 const WATCHER_PAUSE: Duration = Duration::from_millis(200);
@@ -23,7 +24,7 @@ pub(crate) struct Transaction {
     /// Source text that no operation writes, but that later merges will need.
     pub bases: Vec<NewFile>,
     pub delta: Delta,
-    pub state: Applied,
+    pub state: StoredState,
     /// Its entry in history. A run that only keeps books has none.
     pub run: Option<Run>,
     /// Whether to pass over an operation that is blocked, instead of refusing the whole.
@@ -34,7 +35,7 @@ pub(crate) struct Transaction {
 
 impl Transaction {
     /// One that changes no record.
-    pub fn plain(ops: Vec<Op>, state: Applied, run: Option<Run>) -> Self {
+    pub fn plain(ops: Vec<Op>, state: StoredState, run: Option<Run>) -> Self {
         Self { ops, bases: Vec::new(), delta: Delta::default(), state, run, lenient: false, staging: None }
     }
 }
@@ -57,11 +58,7 @@ impl Writer {
             let mut preflight = Preflight::default();
             let outlooks: Vec<_> = journal.steps.iter().map(|step| preflight.next(&step.op)).collect();
             match journal.steps.iter().zip(&outlooks).find(|(_, outlook)| **outlook == Outlook::Blocked && !lenient) {
-                Some((step, _)) => Err(stale(t!(
-                    "{path} has changed in the meantime",
-                    "{path} 在此期间已被改动",
-                    path = step.op.path.display()
-                ))),
+                Some((step, _)) => Err(blocked(&step.op)),
                 None => Ok((journal, outlooks)),
             }
         });
@@ -91,7 +88,7 @@ impl Writer {
         let Transaction { mut ops, bases, delta, state, run: entry, staging, .. } = transaction;
         let (run, state_path) = (self.pending(), self.folder.join("state"));
         let verb = if state_path.exists() { Verb::Replace } else { Verb::Put };
-        ops.push(Op { verb, ..Op::put(state_path, Item::File(NewFile::of(frame::encode(applied::VERSION, &state)?))) });
+        ops.push(Op { verb, ..Op::put(state_path, Item::File(NewFile::of(frame::encode(state::VERSION, &state)?))) });
         drop(state);
         ops.iter_mut().for_each(credentials::withhold_written);
         let steps = layout::lay_out(&run, ops)?;
@@ -202,8 +199,8 @@ fn unrecord(staged: &Path, delta: &Delta, path: &Path) -> io::Result<()> {
             .any(|install| path.iter().any(|part| part.to_string_lossy().trim_end_matches(OFF) == install.file_name))
     };
     let reversed: Vec<_> = delta.records.iter().filter(holds_path).cloned().map(RecordChange::reversed).collect();
-    let (state, _) = Applied::load(staged)?;
-    disk::rewrite(staged, &frame::encode(applied::VERSION, &state.with(&reversed, state.machine.clone()))?)
+    let (state, _) = StoredState::load(staged)?;
+    disk::rewrite(staged, &frame::encode(state::VERSION, &state.with(&reversed, state.machine.clone()))?)
 }
 
 /// Takes back the steps up to the one that `failed`, and the later ones that arrived with a new folder.
@@ -228,5 +225,5 @@ fn unfinished(cause: io::Error) -> Problem {
         "the run was cut short; nothing is lost, and the next run will finish it",
         "本次运行被中断；没有丢失任何内容，下次运行会将其完成"
     );
-    Problem { code: "unfinished", message: message.because(&cause.message), ..cause }
+    Problem { kind: ErrorKind::Unfinished, message: message.because(&cause.message), ..cause }
 }

@@ -18,7 +18,7 @@ pub(super) const KEPT: &str = "kept";
 
 /// One thing that a run did to one skill.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Deed {
+pub struct HistoryChange {
     /// As in a plan: `install`, `update`, `disable` and so on.
     pub action: String,
     /// Where it happened.
@@ -41,7 +41,7 @@ pub struct Run {
     /// What was asked for, without credentials.
     pub command: String,
     /// What it did to skills.
-    pub changes: Vec<Deed>,
+    pub changes: Vec<HistoryChange>,
     /// The other files that it wrote.
     pub files: Vec<PathBuf>,
     /// The run that this one reversed.

@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::{Op, Verb, disk};
-use crate::applied::Delta;
 use crate::base::frame::{self, Unreadable};
 use crate::base::problem::optional;
 use crate::base::{Digest, Result, paths};
+use crate::state::Delta;
 
 pub(super) const VERSION: u32 = 1;
 /// The folder of the run that is under way.

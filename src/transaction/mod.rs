@@ -23,6 +23,7 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use self::commit::Transaction;
 pub(crate) use self::op::{Item, Op, Verb};
+pub(crate) use self::preflight::check;
 pub(crate) use self::stage::Staging;
 use crate::base::{Problem, Result};
 

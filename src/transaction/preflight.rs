@@ -5,9 +5,10 @@
 use std::path::{Path, PathBuf};
 
 use super::{Op, Verb};
+use crate::base::content::stale;
 use crate::base::problem::is_absent;
 use crate::base::stamp::under;
-use crate::base::{Digest, HashMap, paths};
+use crate::base::{Digest, HashMap, Problem, Result, paths, t};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Outlook {
@@ -88,5 +89,19 @@ impl Preflight {
         };
         self.moved.insert(op.path.clone(), after);
         Outlook::Ready
+    }
+}
+
+/// The problem with committing an operation that is blocked.
+pub(super) fn blocked(op: &Op) -> Problem {
+    stale(t!("{path} has changed in the meantime", "{path} 在此期间已被改动", path = op.path.display()))
+}
+
+/// Fails as a commit of these operations would, if the disk is not as they expect.
+pub(crate) fn check(ops: &[Op]) -> Result<()> {
+    let mut preflight = Preflight::default();
+    match ops.iter().find(|op| preflight.next(op) == Outlook::Blocked) {
+        Some(op) => Err(blocked(op)),
+        None => Ok(()),
     }
 }

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use super::journal::{Journal, Step};
 use super::{Item, Op, Verb, credentials, history};
-use crate::applied::Delta;
+use crate::base::ErrorKind;
 use crate::base::document::Document;
 use crate::base::{Digest, Problem, Result, lines, paths, t};
+use crate::state::Delta;
 
 pub(crate) struct Reversal {
     pub ops: Vec<Op>,
@@ -19,12 +20,15 @@ pub(crate) struct Reversal {
 pub(crate) fn reverse(state: &Path, id: u64) -> Result<Reversal> {
     let run = history::folder(state, id);
     let Some(Journal { mut steps, delta }) = Journal::read(&run)? else {
-        return Err(Problem::new("history", t!("the journal of run {id} is damaged", "第 {id} 次运行的日志已损坏"))
-            .hint(t!(
-                "what it displaced is in {folder}; move that folder away to undo earlier runs",
-                "它替换下来的文件在 {folder}；移走该文件夹后可撤销更早的运行",
-                folder = run.display()
-            )));
+        return Err(Problem::new(
+            ErrorKind::History,
+            t!("the journal of run {id} is damaged", "第 {id} 次运行的日志已损坏"),
+        )
+        .hint(t!(
+            "what it displaced is in {folder}; move that folder away to undo earlier runs",
+            "它替换下来的文件在 {folder}；移走该文件夹后可撤销更早的运行",
+            folder = run.display()
+        )));
     };
     steps.pop();
     let mut reversal = Reversal { ops: Vec::new(), delta, left: Vec::new() };

@@ -14,7 +14,7 @@ use super::journal::{self, JOURNAL, Step};
 use super::layout::Parent;
 use super::sync::{self, Flusher};
 use super::{Item, Verb, disk, fault};
-use crate::base::content::{Intake, NewFile, Receiver};
+use crate::base::content::{EarlyStaging, NewFile, Receiver};
 use crate::base::stamp::under;
 use crate::base::{Digest, HashMap, HashSet, paths};
 
@@ -167,7 +167,7 @@ impl Staging {
     }
 }
 
-impl Intake for Staging {
+impl EarlyStaging for Staging {
     fn expect(&self, folder: &Path, files: &[&str]) -> Option<Receiver<'_>> {
         let staged = self.note(self.claim(folder))??;
         self.note(create_folders(&staged, files.iter().copied()))?;

@@ -7,9 +7,9 @@ use super::bases::Bases;
 use super::history::{self, KEPT};
 use super::journal::{JOURNAL, Journal};
 use super::{Writer, credentials, disk};
-use crate::applied::Applied;
 use crate::base::stamp::under;
 use crate::base::{Digest, HashSet, Result};
+use crate::state::StoredState;
 
 /// How many runs can be undone.
 const RUNS: usize = 100;
@@ -85,7 +85,7 @@ impl Writer {
     }
 
     fn compact(&self) -> Result<()> {
-        let (applied, _) = Applied::load(&self.folder.join("state"))?;
+        let (applied, _) = StoredState::load(&self.folder.join("state"))?;
         let mut records: Vec<_> = applied.roots.into_values().flat_map(|root| root.records.into_values()).collect();
         for id in history::ids(&self.folder) {
             let changes = Journal::read(&history::folder(&self.folder, id))?

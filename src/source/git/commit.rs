@@ -6,16 +6,17 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::{Repository, process};
+use crate::base::ErrorKind;
 use crate::base::content::{Blobs, Reading};
 use crate::base::{HashMap, Result, paths};
 use crate::source::index::Listing;
-use crate::source::network::Reach;
+use crate::source::network::RemoteAccess;
 use crate::source::spool::Spool;
 use crate::source::store::{self, Node, Store};
 use crate::source::{Kind, Seen, Spec, network};
 
 pub(crate) struct Commit {
-    reach: Arc<Reach>,
+    remote: Arc<RemoteAccess>,
     address: String,
     id: String,
     listing: Listing,
@@ -25,11 +26,11 @@ pub(crate) struct Commit {
 
 impl Commit {
     /// Lists the commit from the cache, which fetches it if it must.
-    pub fn open(reach: Arc<Reach>, address: String, id: String, eager: bool) -> Result<Arc<Self>> {
-        let repository = Repository::new(&reach, &address);
+    pub fn open(remote: Arc<RemoteAccess>, address: String, id: String, eager: bool) -> Result<Arc<Self>> {
+        let repository = Repository::new(&remote, &address);
         let list = || process::local(repository.git().args(["ls-tree", "-r", "-z", &id]), Vec::new());
         let cached = match repository.folder.exists().then(list) {
-            Some(Err(problem)) if problem.code == "no-git" => return Err(problem),
+            Some(Err(problem)) if problem.kind == ErrorKind::NoGit => return Err(problem),
             listed => listed.and_then(Result::ok),
         };
         let output = cached
@@ -48,8 +49,8 @@ impl Commit {
             listing.add(path, node, object)?;
         }
         Ok(Arc::new(Self {
-            spool: Spool::new(&reach.scratch()),
-            reach,
+            spool: Spool::new(&remote.scratch()),
+            remote,
             address,
             id,
             listing,
@@ -58,7 +59,7 @@ impl Commit {
     }
 
     fn repository(&self) -> Repository<'_> {
-        Repository::new(&self.reach, &self.address)
+        Repository::new(&self.remote, &self.address)
     }
 
     fn submodule(&self, path: &str) -> Option<Arc<Commit>> {
@@ -89,7 +90,7 @@ impl Commit {
         };
         // A repository names no path on this machine, unless it lies here itself and names a neighbour.
         (!is_local(&address)? || (is_relative && is_local(&self.address)?)).then_some(())?;
-        Self::open(self.reach.clone(), address, commit, true).ok()
+        Self::open(self.remote.clone(), address, commit, true).ok()
     }
 }
 

@@ -5,8 +5,9 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
 
+use crate::base::ErrorKind;
 use crate::base::{HashSet, Problem, Result, Text, t, url};
-use crate::source::network::{self, Reach};
+use crate::source::network::{self, RemoteAccess};
 
 /// What a hook inherits from the repository that runs it.
 const INHERITED: [&str; 12] = [
@@ -41,7 +42,7 @@ pub(super) fn git_in(repository: &Path) -> Command {
 /// Starts git and feeds it `input` from another thread, so that neither pipe can fill up.
 pub(super) fn spawn(command: &mut Command, input: Vec<u8>) -> Result<Child> {
     let mut child = command.spawn().map_err(|error| {
-        Problem::new("no-git", t!("git can't be started: {error}", "无法启动 git：{error}"))
+        Problem::new(ErrorKind::NoGit, t!("git can't be started: {error}", "无法启动 git：{error}"))
             .hint(t!("install git and put it on PATH", "请安装 git 并将其加入 PATH"))
     })?;
     if let Some(mut stdin) = child.stdin.take().filter(|_| !input.is_empty()) {
@@ -66,33 +67,33 @@ fn reason(stderr: &str) -> String {
 }
 
 fn failed(stderr: &str) -> Problem {
-    Problem::new("git", t!("git failed", "git 执行失败").because(&Text::raw(reason(stderr))))
+    Problem::new(ErrorKind::Git, t!("git failed", "git 执行失败").because(&Text::raw(reason(stderr))))
 }
 
 /// Settings for a command that contacts a server.
-pub(super) fn prepare_for_network(reach: &Reach, command: &mut Command) {
+pub(super) fn prepare_for_network(remote: &RemoteAccess, command: &mut Command) {
     command
         .env("GIT_HTTP_LOW_SPEED_LIMIT", "1")
-        .env("GIT_HTTP_LOW_SPEED_TIME", reach.env.stall().as_secs().to_string());
-    if !reach.env.interactive {
+        .env("GIT_HTTP_LOW_SPEED_TIME", remote.env.stall().as_secs().to_string());
+    if !remote.env.interactive {
         command.env("GIT_TERMINAL_PROMPT", "0").env("GCM_INTERACTIVE", "never");
-        if reach.env.var("SSH_ASKPASS_REQUIRE").is_none() {
+        if remote.env.var("SSH_ASKPASS_REQUIRE").is_none() {
             command.env("SSH_ASKPASS_REQUIRE", "force").env("SSH_ASKPASS", "false");
         }
     }
 }
 
 /// The output of a command that contacts `address`, which it is given as the remote `origin`.
-pub(super) fn remote(
-    reach: &Reach,
+pub(super) fn over_network(
+    remote: &RemoteAccess,
     address: &str,
     mut command: Command,
     arguments: &[&str],
     input: Vec<u8>,
 ) -> Result<Vec<u8>> {
-    let address = reach.route(address)?;
-    prepare_for_network(reach, &mut command);
-    // Through the environment, credentials in the address reach neither a file nor the process list.
+    let address = remote.route(address)?;
+    prepare_for_network(remote, &mut command);
+    // Through the environment, credentials in the address remote neither a file nor the process list.
     command.env("DSH_SKILLS_REMOTE", &address).arg("--config-env=remote.origin.url=DSH_SKILLS_REMOTE").args(arguments);
     let mut child = spawn(&mut command, input)?;
     let (mut stdout, mut stderr) =
@@ -110,11 +111,11 @@ pub(super) fn remote(
     });
     let (mut said, mut transfer) = (String::new(), None);
     loop {
-        match chunks.recv_timeout(reach.env.stall()) {
+        match chunks.recv_timeout(remote.env.stall()) {
             Ok(chunk) => {
                 // The bar appears only once git speaks, so that it never paints over a password prompt.
                 if let Some((percent, transfer)) =
-                    percentage(&chunk).zip(transfer.get_or_insert_with(|| reach.transfer(&address)).as_ref())
+                    percentage(&chunk).zip(transfer.get_or_insert_with(|| remote.transfer(&address)).as_ref())
                 {
                     transfer.advance(percent, Some(100));
                 }
@@ -123,15 +124,15 @@ pub(super) fn remote(
             Err(RecvTimeoutError::Disconnected) => break,
             // An ssh connection that is kept for sharing holds the pipe open after git has gone.
             Err(RecvTimeoutError::Timeout) if child.try_wait()?.is_some() => break,
-            Err(RecvTimeoutError::Timeout) if reach.env.interactive && said.is_empty() => {}
+            Err(RecvTimeoutError::Timeout) if remote.env.interactive && said.is_empty() => {}
             Err(RecvTimeoutError::Timeout) => {
                 child.kill().and_then(|()| child.wait())?;
-                return Err(network::stalled(&address, reach.env.stall()));
+                return Err(network::stalled(&address, remote.env.stall()));
             }
         }
     }
     if !child.wait()?.success() {
-        return Err(explain(reach, &address, &said));
+        return Err(explain(remote, &address, &said));
     }
     Ok(output.join().unwrap_or_else(|_| Ok(Vec::new()))?)
 }
@@ -140,13 +141,11 @@ fn percentage(chunk: &str) -> Option<u64> {
     chunk.rsplit_once("Receiving objects:")?.1.split('%').next()?.trim().parse().ok()
 }
 
-pub(super) const MISSING_REF: &str = "missing-ref";
-
-fn explain(reach: &Reach, address: &str, stderr: &str) -> Problem {
+fn explain(remote: &RemoteAccess, address: &str, stderr: &str) -> Problem {
     let lower = stderr.to_lowercase();
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
     if says(&["couldn't find remote ref", "not our ref", "unadvertised object"]) {
-        Problem::new(MISSING_REF, Text::raw(reason(stderr)))
+        Problem::new(ErrorKind::MissingRef, Text::raw(reason(stderr)))
     } else if says(&[
         "authentication failed",
         "could not read username",
@@ -158,7 +157,7 @@ fn explain(reach: &Reach, address: &str, stderr: &str) -> Problem {
     ]) {
         network::denied(address)
     } else if says(&["operation too slow"]) {
-        network::stalled(address, reach.env.stall())
+        network::stalled(address, remote.env.stall())
     } else if says(&["early eof", "unexpected disconnect", "transfer closed", "rpc failed"]) {
         network::cut_short(address)
     } else if says(&["' not found", "repository not found", "does not appear to be a git repository"]) {
@@ -171,11 +170,11 @@ fn explain(reach: &Reach, address: &str, stderr: &str) -> Problem {
 }
 
 /// The names of a repository's branches and tags.
-pub(crate) fn remote_refs(reach: &Reach, address: &str) -> Result<Vec<String>> {
-    let repository = super::Repository::new(reach, address);
+pub(crate) fn remote_refs(remote: &RemoteAccess, address: &str) -> Result<Vec<String>> {
+    let repository = super::Repository::new(remote, address);
     let _lock = repository.lock()?;
-    let listing = remote(
-        reach,
+    let listing = over_network(
+        remote,
         address,
         git_in(&repository.folder),
         &["ls-remote", "--heads", "--tags", "--refs", "origin"],

@@ -4,11 +4,12 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
-use super::process::{self, MISSING_REF};
+use super::process::{self};
+use crate::base::ErrorKind;
 use crate::base::problem::optional;
 use crate::base::{Digest, HashSet, Problem, Result, limits, t, url};
 use crate::source::is_object_id;
-use crate::source::network::Reach;
+use crate::source::network::RemoteAccess;
 use crate::source::spool::Spool;
 
 /// Written by hand, which saves starting `git init` and `git config`. It holds no address, so git
@@ -16,19 +17,19 @@ use crate::source::spool::Spool;
 const CONFIG: &str = "[core]\n\trepositoryformatversion = 1\n\tbare = true\n[fetch]\n\tunpackLimit = 1\n[remote \"origin\"]\n\tpromisor = true\n\tpartialclonefilter = blob:none\n";
 
 pub(crate) struct Repository<'a> {
-    reach: &'a Reach,
+    remote: &'a RemoteAccess,
     address: &'a str,
     pub(super) folder: PathBuf,
 }
 
 impl<'a> Repository<'a> {
-    pub fn new(reach: &'a Reach, address: &'a str) -> Self {
-        Self { reach, address, folder: reach.cached("git", &url::redact(address)) }
+    pub fn new(remote: &'a RemoteAccess, address: &'a str) -> Self {
+        Self { remote, address, folder: remote.cached("git", &url::redact(address)) }
     }
 
     /// Waits until no other process is fetching here, and makes the repository if it is not there.
     pub(super) fn lock(&self) -> Result<fs_err::File> {
-        self.reach.route(self.address)?;
+        self.remote.route(self.address)?;
         fs_err::create_dir_all(self.folder.join("objects"))?;
         let lock = fs_err::File::create(self.folder.with_extension("lock"))?;
         lock.file().lock()?;
@@ -64,14 +65,20 @@ impl<'a> Repository<'a> {
             "--no-recurse-submodules",
             "--no-auto-gc",
         ];
-        process::remote(self.reach, self.address, process::git_in(&self.folder), &[&fetch, arguments].concat(), input)
-            .map(drop)
+        process::over_network(
+            self.remote,
+            self.address,
+            process::git_in(&self.folder),
+            &[&fetch, arguments].concat(),
+            input,
+        )
+        .map(drop)
     }
 
     /// Runs `fetch`, and once more from nothing if what is cached turns out to be damaged.
     pub(super) fn healing<T>(&self, attempt: impl Fn() -> Result<T>) -> Result<T> {
         match attempt() {
-            Err(problem) if problem.code == "git" && self.reach.route(self.address).is_ok() => {
+            Err(problem) if problem.kind == ErrorKind::Git && self.remote.route(self.address).is_ok() => {
                 let lock = self.lock()?;
                 optional(fs_err::remove_dir_all(&self.folder))?;
                 drop(lock);
@@ -96,7 +103,7 @@ impl<'a> Repository<'a> {
         let name = match self.run_fetch(&["--depth=1", filter, "origin", &format!("+{wanted}:{local}")], Vec::new()) {
             Ok(()) => local.as_str(),
             // A short id, or a server that gives out only the tips of its branches: search the history.
-            Err(problem) if problem.code == MISSING_REF && looks_like_commit => {
+            Err(problem) if problem.kind == ErrorKind::MissingRef && looks_like_commit => {
                 let everything = [
                     "--depth=2147483647",
                     "--filter=blob:none",
@@ -107,7 +114,7 @@ impl<'a> Repository<'a> {
                 self.run_fetch(&everything, Vec::new())?;
                 wanted
             }
-            Err(problem) if problem.code == MISSING_REF => return Err(self.missing(wanted)),
+            Err(problem) if problem.kind == ErrorKind::MissingRef => return Err(self.missing(wanted)),
             Err(problem) => return Err(problem),
         };
         let id = process::local(self.git().args(["rev-parse", "--verify", &format!("{name}^{{commit}}")]), Vec::new());
@@ -118,7 +125,7 @@ impl<'a> Repository<'a> {
     fn missing(&self, wanted: &str) -> Problem {
         let public = url::redact(self.address);
         Problem::new(
-            MISSING_REF,
+            ErrorKind::MissingRef,
             t!("{public} has no branch, tag or commit `{wanted}`", "{public} 中没有分支、标签或提交 `{wanted}`"),
         )
         .hint(t!(
@@ -148,7 +155,7 @@ impl<'a> Repository<'a> {
             match self.run_fetch(&["--no-write-fetch-head", "--filter=blob:none", "--stdin", "origin"], lines(&missing))
             {
                 // A server that filters, but gives out no single files.
-                Err(problem) if problem.code == MISSING_REF => {
+                Err(problem) if problem.kind == ErrorKind::MissingRef => {
                     self.run_fetch(&["--refetch", "--no-filter", "--depth=1", "origin", commit], Vec::new())?
                 }
                 other => other?,
@@ -164,8 +171,9 @@ impl<'a> Repository<'a> {
             let mut header = String::new();
             output.read_line(&mut header)?;
             let size = header.trim_end().rsplit(' ').next().and_then(|size| size.parse().ok());
-            let damaged =
-                || Problem::new("git", t!("the cached repository lacks object {id}", "缓存的仓库缺少对象 {id}"));
+            let damaged = || {
+                Problem::new(ErrorKind::Git, t!("the cached repository lacks object {id}", "缓存的仓库缺少对象 {id}"))
+            };
             let size = size.ok_or_else(damaged)?;
             if size > limits::UNPACKED_BYTES {
                 return Err(limits::too_large(limits::UNPACKED_BYTES));
@@ -181,8 +189,8 @@ impl<'a> Repository<'a> {
     /// Reads into `spool`, under `key`, the content that an LFS pointer stands for.
     pub(super) fn smudge(&self, pointer: Vec<u8>, key: &str, spool: &Spool) -> Result<()> {
         let mut command = process::git_in(&self.folder);
-        process::prepare_for_network(self.reach, &mut command);
-        if let Ok(route) = self.reach.route(self.address) {
+        process::prepare_for_network(self.remote, &mut command);
+        if let Ok(route) = self.remote.route(self.address) {
             command.env("DSH_SKILLS_REMOTE", route).arg("--config-env=remote.origin.url=DSH_SKILLS_REMOTE");
         }
         let mut child =
@@ -191,7 +199,7 @@ impl<'a> Repository<'a> {
         if child.wait()?.success() {
             Ok(())
         } else {
-            Err(Problem::new("lfs", t!("Git LFS could not fetch a file", "Git LFS 无法获取文件")))
+            Err(Problem::new(ErrorKind::Lfs, t!("Git LFS could not fetch a file", "Git LFS 无法获取文件")))
         }
     }
 }

@@ -6,9 +6,9 @@ use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
 use super::Message;
+use crate::base::ErrorKind;
 use crate::base::Problem;
 use crate::engine::Engine;
-use crate::source::NOT_CACHED;
 
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(600);
@@ -59,7 +59,7 @@ impl Fetcher {
 
     pub fn finish(&mut self, address: &str, mut problems: Vec<Problem>) {
         let Some(attempt) = self.0.get_mut(address) else { return };
-        problems.retain(|problem| problem.code != NOT_CACHED);
+        problems.retain(|problem| problem.kind != ErrorKind::NotCached);
         // The first account of a failure stands, so that a changing error text is not logged over and over.
         if attempt.problems.is_empty() {
             attempt.problems = problems;

@@ -5,15 +5,16 @@ use serde_json::json;
 
 use super::args::{Add, Cli, Command, Edit, Layer, Preview, Reach, Relocation, Sides, Where};
 use super::{DIFFERS, DONE, Output, PROBLEM, complete, print, say, servers, terminal};
+use crate::base::ErrorKind;
 use crate::base::text::{Lang, plural, printable, some_of};
 use crate::base::{Problem, Result, t};
-use crate::engine::{Addition, CHOOSE, Engine, Finding, Options, Report, Target};
+use crate::engine::{Addition, Engine, Finding, Options, Report, Target};
+use crate::frontends::markdown::columns;
+use crate::frontends::watch::service::{Manager, Service};
 use crate::manifest::SCHEMA;
-use crate::markdown::columns;
 use crate::plan::{Action, Side};
 use crate::source::Network;
 use crate::transaction::history::Run;
-use crate::watch::service::{Manager, Service};
 
 impl Reach {
     fn options(&self, dry_run: bool) -> Options {
@@ -133,7 +134,7 @@ pub(super) fn run(engine: Engine, command: Command, output: Output) -> Result<u8
         Command::Ui { port, no_open } => return servers::ui(engine, port, no_open, output),
         Command::Plugin(action) => return servers::plugin(engine, &action, output),
         Command::Rpc => return servers::rpc(engine),
-        Command::Mcp => return crate::mcp::serve(engine.in_folder(&env.cwd)).map(|()| DONE),
+        Command::Mcp => return crate::frontends::mcp::serve(engine.in_folder(&env.cwd)).map(|()| DONE),
         Command::Completions { shell } => return complete::script(&shell).map(|script| verbatim(&script)),
         Command::Schema => return Ok(verbatim(SCHEMA)),
         Command::Man { folder } => {
@@ -190,12 +191,12 @@ fn add(engine: &Engine, arguments: Add) -> Result<Option<Report>> {
         all,
         name,
         prefix: prefix.unwrap_or_default(),
-        state,
+        state: state.as_deref().and_then(crate::manifest::State::from_key),
         is_transient: false,
     };
     let options = Options { side: sides.side(), ..preview.options() };
     match engine.add(&addition, &target.target(), &options) {
-        Err(problem) if problem.code == CHOOSE && engine.env().interactive => {}
+        Err(problem) if problem.kind == ErrorKind::Choose && engine.env().interactive => {}
         result => return result.map(Some),
     }
     let offers = engine.offers(&addition, &options)?;
@@ -218,7 +219,7 @@ fn history(engine: &Engine, id: Option<u64>, limit: usize, output: Output) -> Re
         .take(limit)
         .collect::<Result<_>>()?;
     if let Some(id) = id.filter(|_| runs.is_empty()) {
-        return Err(Problem::new("not-found", t!("history has no run {id}", "历史中没有第 {id} 次运行"))
+        return Err(Problem::new(ErrorKind::NotFound, t!("history has no run {id}", "历史中没有第 {id} 次运行"))
             .hint(t!("`dsh-skills history` lists the runs", "`dsh-skills history` 可列出所有运行")));
     }
     let displaced = id.map(|id| engine.displaced(id)).transpose()?.unwrap_or_default();

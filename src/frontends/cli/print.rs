@@ -9,11 +9,11 @@ use super::{lang, say};
 use crate::base::text::{plural, printable, some_of};
 use crate::base::{Env, HashSet, Problem, Text, paths, t};
 use crate::engine::{Details, Diagnosis, LayerInfo, Listing, Report, Skill, Status};
+use crate::frontends::markdown::{self, columns};
 use crate::host::Scope;
 use crate::host::frontmatter::folded;
-use crate::markdown::{self, columns};
 use crate::plan::{Action, Catalog, Change};
-use crate::transaction::history::{Deed, Run};
+use crate::transaction::history::{HistoryChange, Run};
 
 /// A closed pipe is the reader's choice, and no error.
 pub(super) fn to_stdout(text: &str) {
@@ -39,7 +39,12 @@ pub(super) fn problem(problem: &Problem) -> String {
 fn labelled(problem: &Problem, label: String) -> String {
     let mut out = format!("{label}: {}\n", shown(&problem.message));
     out.extend(problem.excerpt.iter().map(|excerpt| format!("{}\n", printable(excerpt))));
-    out.extend(problem.hint.iter().map(|hint| format!("  {}: {}\n", say("hint", "提示"), shown(hint))));
+    out.extend(
+        problem
+            .remedy
+            .iter()
+            .map(|remedy| format!("  {}: {}\n", say("hint", "提示"), shown(&remedy.on_command_line()))),
+    );
     out
 }
 
@@ -287,7 +292,7 @@ pub(super) fn history(runs: &[Run]) -> String {
         let time = run.time.parse::<jiff::Timestamp>().map_or(run.time.clone(), |time| {
             time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
         });
-        let deed = |deed: &Deed| {
+        let deed = |deed: &HistoryChange| {
             format!(
                 "{} {}",
                 Action::from_key(&deed.action).map_or_else(|| line(&deed.action), action),

@@ -5,6 +5,7 @@ use std::process::Command;
 
 use base64::prelude::*;
 
+use crate::base::ErrorKind;
 use crate::base::problem::optional;
 use crate::base::{Env, Problem, Result, Text, t, url};
 use crate::host::Scope;
@@ -166,7 +167,7 @@ impl Service<'_> {
             Manager::TaskScheduler => ("schtasks", None),
         };
         let failed = |cause: Text| {
-            Problem::new("service", t!("{program} failed", "{program} 执行失败").because(&cause)).hint(t!(
+            Problem::new(ErrorKind::Service, t!("{program} failed", "{program} 执行失败").because(&cause)).hint(t!(
                 "run this in a login session, or start `dsh-skills watch` another way",
                 "请在登录会话中运行，或用其他方式启动 `dsh-skills watch`"
             ))

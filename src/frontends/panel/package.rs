@@ -4,23 +4,24 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use crate::base::ErrorKind;
 use crate::base::{Problem, Result, t};
-use crate::tool;
+use crate::frontends::tool;
 
 pub(super) const NAME: &str = "dsh-skills";
 pub(super) const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// The files that are the same in every build of the package.
 const FILES: [(&str, &str); 7] = [
-    ("index.js", include_str!("../../panel/dist/index.js")),
-    ("client.js", include_str!("../../panel/dist/client.js")),
-    ("command.js", include_str!("../../panel/dist/command.js")),
-    ("locale/en.json", include_str!("../../packaging/npm/locale/en.json")),
-    ("locale/zh.json", include_str!("../../packaging/npm/locale/zh.json")),
-    ("README.md", include_str!("../../README.md")),
+    ("index.js", include_str!("../../../panel/dist/index.js")),
+    ("client.js", include_str!("../../../panel/dist/client.js")),
+    ("command.js", include_str!("../../../panel/dist/command.js")),
+    ("locale/en.json", include_str!("../../../packaging/npm/locale/en.json")),
+    ("locale/zh.json", include_str!("../../../packaging/npm/locale/zh.json")),
+    ("README.md", include_str!("../../../README.md")),
     LICENCE,
 ];
-const LICENCE: (&str, &str) = ("LICENSE", include_str!("../../LICENSE"));
+const LICENCE: (&str, &str) = ("LICENSE", include_str!("../../../LICENSE"));
 /// The platforms that the program is published for, by Node's names for the system and the chip.
 const PLATFORMS: [&str; 5] = ["linux-x64", "linux-arm64", "darwin-x64", "darwin-arm64", "win32-x64"];
 
@@ -82,7 +83,7 @@ impl Tarball {
 /// With `named_manifest`, the plugin reads that manifest alone.
 pub(super) fn main_package(programs: &[Program], named_manifest: Option<&Path>) -> Result<Vec<u8>> {
     let mut manifest: Value =
-        serde_json::from_str(include_str!("../../packaging/npm/package.json")).map_err(std::io::Error::from)?;
+        serde_json::from_str(include_str!("../../../packaging/npm/package.json")).map_err(std::io::Error::from)?;
     manifest["version"] = VERSION.into();
     if programs.is_empty() {
         manifest["optionalDependencies"] =
@@ -140,7 +141,7 @@ pub(crate) fn pack_all(built: &Path, folder: &Path) -> Result<Vec<PathBuf>> {
         .collect();
     if programs.is_empty() {
         let built = built.display();
-        return Err(Problem::new("not-found", t!("{built} holds no program", "{built} 中没有程序"))
+        return Err(Problem::new(ErrorKind::NotFound, t!("{built} holds no program", "{built} 中没有程序"))
             .hint(t!("run `packaging/pack`", "请运行 `packaging/pack`")));
     }
     let mut tarballs = vec![

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::lock::Lock;
 use super::{Manifest, Section};
+use crate::base::ErrorKind;
 use crate::base::document::Document;
 use crate::base::{Digest, Env, Problem, Result, Text, paths, t};
 
@@ -19,7 +20,7 @@ pub(crate) enum Role {
 }
 
 #[derive(Clone)]
-pub(crate) struct Loaded {
+pub(crate) struct ManifestFile {
     pub manifest: Arc<Manifest>,
     pub role: Role,
     /// Whether this run reconciles it. One that is not still has a say in what the others may do.
@@ -31,20 +32,20 @@ pub(crate) struct Loaded {
     pub lock_on_disk: Option<Digest>,
 }
 
-impl Loaded {
+impl ManifestFile {
     /// The manifest at `path`; `None` if nothing is there.
     pub fn read(env: &Env, path: &Path, role: Role) -> Result<Option<Self>> {
         let real = paths::real(path);
         if role == Role::Found {
             confine(env, &real)
-                .map_err(|reason| untrusted(Problem::new("untrusted", reason).within(path.display())))?;
+                .map_err(|reason| untrusted(Problem::new(ErrorKind::Untrusted, reason).within(path.display())))?;
         }
         match Document::read(&real)? {
             Some(document) => Self::new(env, document, role).map(Some),
             None if path.is_symlink() => {
                 let (link, target) = (path.display(), real.display());
                 Err(Problem::new(
-                    "manifest",
+                    ErrorKind::Manifest,
                     t!("{link} links to {target}, which does not exist", "{link} 指向的 {target} 不存在"),
                 )
                 .hint(t!(
@@ -92,16 +93,16 @@ impl Loaded {
 
 /// The manifests of one run, weakest first.
 #[derive(Clone, Default)]
-pub(crate) struct View {
-    pub manifests: Vec<Loaded>,
+pub(crate) struct ManifestSet {
+    pub manifests: Vec<ManifestFile>,
     /// Under `-f`, the usual manifests. What they declare is spared from pruning, and that is all.
-    pub bystanders: Vec<Loaded>,
+    pub bystanders: Vec<ManifestFile>,
     /// Why the project's manifest was left out.
     pub problems: Vec<Problem>,
 }
 
-impl View {
-    /// The paths at which [`View::load`] looks for a manifest.
+impl ManifestSet {
+    /// The paths at which [`ManifestSet::load`] looks for a manifest.
     pub fn paths(env: &Env, file: Option<&Path>) -> Vec<PathBuf> {
         file.map_or_else(|| vec![env.project().join("skills.toml"), env.user_manifest()], |file| vec![file.to_owned()])
     }
@@ -112,7 +113,7 @@ impl View {
         let mut view = Self::default();
         if let Some(file) = file {
             let role = if paths::real(file) == user { Role::User } else { Role::Named };
-            view.manifests.extend(Loaded::read(env, file, role)?);
+            view.manifests.extend(ManifestFile::read(env, file, role)?);
             if view
                 .manifests
                 .iter()
@@ -126,16 +127,16 @@ impl View {
         }
         let project = env.project().join("skills.toml");
         if paths::occupied(&project) && paths::real(&project) != user {
-            match Loaded::read(env, &project, Role::Found) {
+            match ManifestFile::read(env, &project, Role::Found) {
                 Ok(loaded) => view.manifests.extend(loaded),
                 Err(problem) => view.problems.push(problem),
             }
         }
-        view.manifests.extend(Loaded::read(env, &env.user_manifest(), Role::User)?);
+        view.manifests.extend(ManifestFile::read(env, &env.user_manifest(), Role::User)?);
         Ok(view)
     }
 
-    pub fn active(&self) -> impl Iterator<Item = &Loaded> {
+    pub fn active(&self) -> impl Iterator<Item = &ManifestFile> {
         self.manifests.iter().filter(|loaded| loaded.active)
     }
 }
@@ -162,7 +163,7 @@ fn confine(env: &Env, real: &Path) -> Result<(), Text> {
 }
 
 fn check_trust(env: &Env, manifest: &Manifest) -> Result<()> {
-    let refuse = |offset, reason| manifest.document.problem("untrusted", offset..offset, reason);
+    let refuse = |offset, reason| manifest.document.problem(ErrorKind::Untrusted, offset..offset, reason);
     let check = |offset, path: &Path| confine(env, &paths::real(path)).map_err(|reason| refuse(offset, reason));
     check(0, &Lock::path(manifest.folder()))?;
     for section @ Section { offset, .. } in &manifest.sections {

@@ -7,14 +7,15 @@ use std::net::Ipv4Addr;
 use tiny_http::{Header, Method, Request, Response};
 
 use super::api::{self, Api};
+use crate::base::ErrorKind;
 use crate::base::text::Lang;
 use crate::base::{Digest, Problem, Result, limits, t};
 use crate::engine::Engine;
 use crate::host::storage;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'unsafe-inline'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'";
-const PAGE: &str = include_str!("../../panel/src/page.html");
-const SCRIPT: &str = include_str!("../../panel/dist/page.js");
+const PAGE: &str = include_str!("../../../panel/src/page.html");
+const SCRIPT: &str = include_str!("../../../panel/dist/page.js");
 
 pub(crate) struct Server {
     listener: tiny_http::Server,
@@ -41,7 +42,7 @@ impl Server {
     /// Port 0 takes a free one.
     pub fn bind(port: u16) -> Result<Self> {
         let failed = |error: &dyn std::fmt::Display| {
-            Problem::new("listen", t!("can't listen on port {port}: {error}", "无法监听端口 {port}：{error}"))
+            Problem::new(ErrorKind::Listen, t!("can't listen on port {port}: {error}", "无法监听端口 {port}：{error}"))
                 .hint(t!("choose another with --port", "请用 --port 换一个端口"))
         };
         let socket = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(|error| failed(&error))?;

@@ -6,8 +6,8 @@ use clap::{Args, Parser, Subcommand, ValueHint};
 use clap_complete::ArgValueCandidates;
 
 use super::{complete, say};
+use crate::frontends::watch::service::Manager;
 use crate::host::Scope;
-use crate::watch::service::Manager;
 
 fn example(lines: &str) -> String {
     let lines: String = lines.lines().map(|line| format!("\n  dsh-skills {line}")).collect();

@@ -10,9 +10,10 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::Value;
 
+use crate::base::ErrorKind;
 use crate::base::{Problem, Result, Text};
 use crate::engine::Engine;
-use crate::tool;
+use crate::frontends::tool;
 
 /// dsh learns of a change from its file watcher, which waits 200 ms for a file to stand still. Answering
 /// sooner would let the model's next step run with the old catalog.
@@ -64,7 +65,7 @@ impl ServerHandler for Server {
 
 /// Serves until standard input closes.
 pub(crate) fn serve(engine: Engine) -> Result<()> {
-    let failed = |error: &dyn std::fmt::Display| Problem::new("mcp", Text::raw(error));
+    let failed = |error: &dyn std::fmt::Display| Problem::new(ErrorKind::Mcp, Text::raw(error));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
     let result = runtime.block_on(async {
         let service = Server(engine).serve(rmcp::transport::stdio()).await.map_err(|error| failed(&error))?;

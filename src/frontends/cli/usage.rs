@@ -81,5 +81,5 @@ pub(super) fn problem(error: &Error) -> Problem {
         (None, Some(values)) => t!("use one of: {values}", "可选：{values}"),
         (None, None) => t!("add `--help` to see the usage and examples", "加上 `--help` 可查看用法和示例"),
     };
-    Problem::new("usage", message).hint(hint)
+    Problem::new(crate::base::ErrorKind::Usage, message).hint(hint)
 }

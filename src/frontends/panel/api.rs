@@ -7,16 +7,17 @@ use base64::prelude::BASE64_STANDARD;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::base::ErrorKind;
 use crate::base::text::Lang;
 use crate::base::{Digest, HashMap, HashSet, Problem, Result, Text, limits, paths, t};
 use crate::engine::{Addition, Engine, Options, Report, ReportedSkill, Skill, Status, Target};
+use crate::frontends::watch::changes::{Changes, Revision};
+use crate::frontends::{markdown, tool};
 use crate::host::plugin_skills::PluginSkills;
 use crate::host::{Scope, storage};
-use crate::manifest::view::View;
+use crate::manifest::set::ManifestSet;
 use crate::plan::{Action, Side};
-use crate::source::{NOT_CACHED, Network, tree};
-use crate::watch::changes::{Changes, Revision};
-use crate::{markdown, tool};
+use crate::source::{Network, tree};
 
 /// The largest upload, in base64 and with the rest of its request.
 pub(crate) const REQUEST_BYTES: u64 = limits::UPLOAD_BYTES / 3 * 4 + (1 << 20);
@@ -116,7 +117,7 @@ impl Api {
             Ok(request) => (request.id, request.lang, dispatch(self, request)),
             Err(error) => {
                 let Numbered { id } = serde_json::from_slice(request).unwrap_or_default();
-                (id, Lang::En, Err(Problem::new("usage", Text::raw(error))))
+                (id, Lang::En, Err(Problem::new(ErrorKind::Usage, Text::raw(error))))
             }
         };
         let mut answer = match result {
@@ -153,7 +154,7 @@ fn dispatch(Api { engine, changes }: &Api, Request { lang, project, call, .. }: 
     let here = engine.in_folder(project.as_deref().unwrap_or(&engine.env().home));
     let narrow = Options { narrow: true, network: Network::Offline, ..Options::default() };
     let target = |scope: Scope| match project.is_none() && scope.in_project() {
-        true => Err(Problem::new("usage", t!("no project is chosen", "尚未选择项目"))),
+        true => Err(Problem::new(ErrorKind::Usage, t!("no project is chosen", "尚未选择项目"))),
         false => Ok(Target { scope: Some(scope), shared: false }),
     };
     let report = match call {
@@ -180,7 +181,7 @@ fn dispatch(Api { engine, changes }: &Api, Request { lang, project, call, .. }: 
         Call::Tool { arguments, folder } => {
             return tool::call(engine, &arguments, folder.as_deref())
                 .map(|(text, run)| json!({"text": text, "run": run}))
-                .map_err(|reason| Problem::new("tool", Text::raw(reason)));
+                .map_err(|reason| Problem::new(ErrorKind::Tool, Text::raw(reason)));
         }
         Call::Switch { skills, on, here: is_local } => {
             let mut groups = std::collections::BTreeMap::<_, Vec<_>>::new();
@@ -221,7 +222,7 @@ fn upload(engine: &Engine, file_name: &str, data: &str, target: &Target, options
     let file_name = paths::last(file_name.rsplit('\\').next().unwrap_or_default());
     if ![".zip", ".skill", ".tar.gz", ".tgz", ".md"].iter().any(|ending| file_name.to_lowercase().ends_with(ending)) {
         return Err(Problem::new(
-            "bad-archive",
+            ErrorKind::BadArchive,
             t!(
                 "{file_name} is not a .zip, .skill, .tar.gz or .md",
                 "{file_name} 不是 .zip、.skill、.tar.gz 或 .md 文件"
@@ -229,7 +230,7 @@ fn upload(engine: &Engine, file_name: &str, data: &str, target: &Target, options
         ));
     }
     tree::check_name(file_name, file_name)?;
-    let bytes = BASE64_STANDARD.decode(data).map_err(|error| Problem::new("usage", Text::raw(error)))?;
+    let bytes = BASE64_STANDARD.decode(data).map_err(|error| Problem::new(ErrorKind::Usage, Text::raw(error)))?;
     let folder = tempfile::tempdir()?;
     let path = folder.path().join(file_name);
     fs_err::write(&path, bytes)?;
@@ -254,15 +255,15 @@ fn state(
         .apply(&[], &Options { dry_run: true, network: Network::Offline, ..Options::default() })
         .unwrap_or_else(Report::from);
     let listing = engine.list("");
-    let mut leads = std::mem::take(&mut plan.leads);
-    let manifests = View::paths(env, engine.named_manifest());
+    let mut leads = std::mem::take(&mut plan.watch_targets);
+    let manifests = ManifestSet::paths(env, engine.named_manifest());
     leads.paths.extend(manifests.iter().map(|path| paths::real(path)).chain(manifests.clone()));
     leads.paths.extend([storage::workspaces_file(env), PluginSkills::path(env)]);
     leads.folders.extend(listing.roots.iter().map(|(_, root)| root.clone()).chain(engine.folders_in_use()));
     leads.paths.extend(listing.roots.iter().map(|(_, root)| root.clone()));
     changes.follow(env.cwd.clone(), leads);
-    let to_fetch = plan.problems.extract_if(.., |problem| problem.code == NOT_CACHED).count();
-    plan.problems.retain(|problem| !["no-manifest", "catalog-hazard"].contains(&problem.code));
+    let to_fetch = plan.problems.extract_if(.., |problem| problem.kind == ErrorKind::NotCached).count();
+    plan.problems.retain(|problem| ![ErrorKind::NoManifest, ErrorKind::CatalogHazard].contains(&problem.kind));
     let edits: HashMap<_, _> =
         plan.modified.iter().map(|modified| ((modified.scope, modified.name.as_str()), &modified.files)).collect();
     let card = |skill: &Skill| {

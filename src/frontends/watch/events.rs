@@ -10,7 +10,7 @@ use notify::event::ModifyKind;
 use notify::{Config, EventKind, EventKindMask, PathOp, RecommendedWatcher, RecursiveMode, WatchPathConfig, Watcher};
 
 use crate::base::{HashMap, HashSet, paths};
-use crate::engine::Leads;
+use crate::engine::WatchTargets;
 
 /// Receives file events, on the watcher's own thread.
 pub(super) type Handler = Box<dyn FnMut(notify::Result<notify::Event>) + Send>;
@@ -101,7 +101,11 @@ impl Events {
 
     /// Watches what the last good run depends on. Says whether a folder went unwatched until now, in
     /// which case it counts as changed. After an error, nothing is watched any more.
-    pub fn follow(&mut self, manifests: &[PathBuf], leads: Option<(Leads, HashSet<PathBuf>)>) -> notify::Result<bool> {
+    pub fn follow(
+        &mut self,
+        manifests: &[PathBuf],
+        leads: Option<(WatchTargets, HashSet<PathBuf>)>,
+    ) -> notify::Result<bool> {
         if let Some(handler) = self.handler.take() {
             self.watcher =
                 Some(RecommendedWatcher::new(handler, Config::default().with_event_kinds(EventKindMask::CORE))?);
@@ -206,7 +210,7 @@ mod tests {
         let mut events = Events { by_tree: true, ..Events::new(Some(Box::new(move |event| drop(sender.send(event))))) };
         // The second round is a collection that gives way to an entry for one of its skills.
         for (top, folders) in [(&root, vec![&root, &skill, &inner]), (&skill, vec![&skill, &inner])] {
-            let leads = Leads { paths: vec![top.clone()], ..Leads::default() };
+            let leads = WatchTargets { paths: vec![top.clone()], ..WatchTargets::default() };
             assert!(events.follow(&[], Some((leads, folders.into_iter().cloned().collect()))).unwrap());
             let below = events.watched.iter().filter(|(path, _)| path.starts_with(top));
             let held: Vec<_> = below.filter_map(|(path, folder)| Some((path, folder.held?))).collect();

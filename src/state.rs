@@ -96,7 +96,7 @@ impl Record {
 
 /// Names a root in the state.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub(crate) enum RootId {
+pub(crate) enum RootKey {
     /// It has no path here, so that the state moves with `$DSH_HOME`.
     Global,
     At(PathBuf),
@@ -104,7 +104,7 @@ pub(crate) enum RootId {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct RootInfo {
-    pub id: RootId,
+    pub id: RootKey,
     pub scope: Scope,
     pub project: Option<PathBuf>,
 }
@@ -119,7 +119,7 @@ pub(crate) struct Root {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Pause {
     pub manifest: Digest,
-    pub skills: BTreeSet<(RootId, String)>,
+    pub skills: BTreeSet<(RootKey, String)>,
 }
 
 /// Settings of this machine.
@@ -132,8 +132,8 @@ pub(crate) struct Machine {
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Applied {
-    pub roots: BTreeMap<RootId, Root>,
+pub(crate) struct StoredState {
+    pub roots: BTreeMap<RootKey, Root>,
     pub machine: Machine,
 }
 
@@ -159,7 +159,7 @@ pub(crate) struct Delta {
     pub layers: Vec<(String, Option<bool>)>,
 }
 
-impl Applied {
+impl StoredState {
     pub fn path(env: &Env) -> PathBuf {
         env.state_dir().join("state")
     }
@@ -174,7 +174,7 @@ impl Applied {
         }
     }
 
-    pub fn records(&self, root: &RootId) -> &BTreeMap<String, Arc<Record>> {
+    pub fn records(&self, root: &RootKey) -> &BTreeMap<String, Arc<Record>> {
         static NONE: BTreeMap<String, Arc<Record>> = BTreeMap::new();
         self.roots.get(root).map_or(&NONE, |root| &root.records)
     }

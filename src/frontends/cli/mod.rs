@@ -17,10 +17,11 @@ use clap::{CommandFactory, Parser};
 use serde_json::Value;
 
 use self::args::Cli;
+use crate::base::ErrorKind;
 use crate::base::text::Lang;
 use crate::base::{Env, Problem, Result, Text, t};
 use crate::engine::{Engine, Report};
-use crate::watch::service;
+use crate::frontends::watch::service;
 
 const DONE: u8 = 0;
 const PROBLEM: u8 = 1;
@@ -69,7 +70,7 @@ impl Output {
     }
 
     fn failure(self, problem: Problem) -> u8 {
-        let code = if problem.code == "usage" { BAD_USAGE } else { PROBLEM };
+        let code = if problem.kind == ErrorKind::Usage { BAD_USAGE } else { PROBLEM };
         let report = Report::from(problem);
         self.emit(&report.problems, || report.json(Lang::En), String::new);
         code
@@ -103,7 +104,7 @@ fn engine(mut env: Env, cli: &Cli) -> Result<Engine> {
     if let Some(folder) = cli.cwd.as_ref().map(|folder| env.path(folder)) {
         if !folder.is_dir() {
             return Err(Problem::new(
-                "usage",
+                ErrorKind::Usage,
                 t!("{folder} is not a folder", "{folder} 不是文件夹", folder = folder.display()),
             ));
         }

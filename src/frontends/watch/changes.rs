@@ -9,9 +9,9 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use super::events::Events;
-use crate::applied::Applied;
 use crate::base::{Env, HashMap, HashSet};
-use crate::engine::Leads;
+use crate::engine::WatchTargets;
+use crate::state::StoredState;
 
 /// A burst of events counts as one change once it has been quiet this long.
 const QUIET: Duration = Duration::from_millis(40);
@@ -33,7 +33,7 @@ pub(crate) struct Revision {
 enum Message {
     Event(notify::Result<notify::Event>),
     /// What the panel's view of a project was computed from.
-    Follow(PathBuf, Leads),
+    Follow(PathBuf, WatchTargets),
     /// A panel was closed.
     Release,
 }
@@ -54,7 +54,7 @@ impl Changes {
         let forward = sender.clone();
         let watcher = Watcher {
             events: Events::new(Some(Box::new(move |event| drop(forward.send(Message::Event(event)))))),
-            state_file: Applied::path(env),
+            state_file: StoredState::path(env),
             views: HashMap::default(),
             counter: counter.clone(),
             is_blind: false,
@@ -64,7 +64,7 @@ impl Changes {
     }
 
     /// From now on, a change to any of `leads` counts.
-    pub fn follow(&self, project: PathBuf, leads: Leads) {
+    pub fn follow(&self, project: PathBuf, leads: WatchTargets) {
         let _stopped = self.sender.send(Message::Follow(project, leads));
     }
 
@@ -96,7 +96,7 @@ struct Watcher {
     /// Every run writes this file last.
     state_file: PathBuf,
     /// What each open panel depends on, by its project.
-    views: HashMap<PathBuf, Leads>,
+    views: HashMap<PathBuf, WatchTargets>,
     counter: Counter,
     /// Whether file events have failed.
     is_blind: bool,
@@ -144,7 +144,7 @@ impl Watcher {
 
     /// Returns whether a folder went unwatched until now, so that a change in it may have been missed.
     fn update_watches(&mut self) -> bool {
-        let mut all = Leads { paths: vec![self.state_file.clone()], ..Leads::default() };
+        let mut all = WatchTargets { paths: vec![self.state_file.clone()], ..WatchTargets::default() };
         for leads in self.views.values() {
             all.paths.extend_from_slice(&leads.paths);
             all.folders.extend_from_slice(&leads.folders);

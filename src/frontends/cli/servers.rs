@@ -7,13 +7,14 @@ use serde_json::json;
 use super::args::{self, Watch};
 use super::commands::verbatim;
 use super::{DONE, Output, lang, print};
+use crate::base::ErrorKind;
 use crate::base::text::Lang;
 use crate::base::{Problem, Result, Text, t};
 use crate::engine::Engine;
-use crate::panel::plugin::Plugin;
-use crate::panel::{api, package, server::Server, stdio};
-use crate::watch::service::{Manager, Service};
-use crate::watch::{Daemon, Log, Message};
+use crate::frontends::panel::plugin::Plugin;
+use crate::frontends::panel::{api, package, server::Server, stdio};
+use crate::frontends::watch::service::{Manager, Service};
+use crate::frontends::watch::{Daemon, Log, Message};
 
 pub(super) fn watch(engine: &Engine, watch: &Watch, output: Output) -> Result<u8> {
     let env = engine.env();
@@ -45,7 +46,7 @@ pub(super) fn watch(engine: &Engine, watch: &Watch, output: Output) -> Result<u8
                 ));
             }
             Log::Problem(problem) => (
-                json!({"event": "problem", "code": problem.code, "message": problem.sentence(Lang::En), "name": problem.name}),
+                json!({"event": "problem", "code": problem.kind.code(), "message": problem.sentence(Lang::En), "name": problem.name}),
                 String::new(),
             ),
         };
@@ -59,7 +60,7 @@ pub(super) fn watch(engine: &Engine, watch: &Watch, output: Output) -> Result<u8
     let daemon = Daemon::new(engine.detached(Vec::new()), watch.record, watch.poll.map(Duration::from_secs), &log)?;
     let sender = daemon.sender();
     ctrlc::set_handler(move || drop(sender.send(Message::Stop)))
-        .map_err(|error| Problem::new("signal", Text::raw(error)))?;
+        .map_err(|error| Problem::new(ErrorKind::Signal, Text::raw(error)))?;
     daemon.run();
     Ok(DONE)
 }

@@ -13,12 +13,12 @@ use std::time::{Duration, Instant};
 use self::events::Events;
 use self::fetcher::Fetcher;
 use self::flapping::Flapping;
-use crate::base::cache::Doubt;
+use crate::base::ErrorKind;
+use crate::base::cache::Invalidation;
 use crate::base::{Digest, HashSet, Problem, Result, Text, paths, t};
 use crate::engine::{Engine, Report, Watching};
-use crate::manifest::view::View;
+use crate::manifest::set::ManifestSet;
 use crate::plan::Change;
-use crate::source::NOT_CACHED;
 
 /// The quiet that ends a burst of events: short for a manifest, which one save changes at once, and
 /// longer for folders, which tools change file by file.
@@ -71,7 +71,7 @@ pub(crate) struct Daemon<'a> {
 
 impl<'a> Daemon<'a> {
     pub fn new(engine: Engine, record: bool, poll: Option<Duration>, log: &'a dyn Fn(Log)) -> Result<Self> {
-        let manifests = View::paths(engine.env(), engine.named_manifest());
+        let manifests = ManifestSet::paths(engine.env(), engine.named_manifest());
         let (sender, inbox) = mpsc::channel();
         let forward = sender.clone();
         let handler: events::Handler = Box::new(move |event| drop(forward.send(Message::Event(event))));
@@ -128,10 +128,10 @@ impl<'a> Daemon<'a> {
             self.flapping.forgive();
         }
         let is_sweep = is_lost || now >= self.sweep_at;
-        self.engine.doubt(&if is_sweep {
-            Doubt::Everything
+        self.engine.invalidate(&if is_sweep {
+            Invalidation::Everything
         } else {
-            Doubt::paths(changed.iter().map(PathBuf::as_path))
+            Invalidation::paths(changed.iter().map(PathBuf::as_path))
         });
         let is_settled = self.removals_at.is_some_and(|at| now >= at);
         let watching = Watching {
@@ -145,7 +145,10 @@ impl<'a> Daemon<'a> {
                 self.engine.record_toggles(&Watching { spare_toggles: false, ..watching }).unwrap_or_else(Report::from);
             report.changes.extend(recorded.changes);
             report.problems.extend(
-                recorded.problems.into_iter().filter(|problem| problem.name.is_some() || problem.code == "read-only"),
+                recorded
+                    .problems
+                    .into_iter()
+                    .filter(|problem| problem.name.is_some() || problem.kind == ErrorKind::ReadOnly),
             );
         }
         let is_read = result.is_ok();
@@ -154,16 +157,16 @@ impl<'a> Daemon<'a> {
             report.notes.push(t!("the manifest is being applied again", "已恢复应用清单"));
         }
         self.removals_at = report
-            .leads
+            .watch_targets
             .postponed
             .then(|| self.removals_at.filter(|_| !is_settled).unwrap_or_else(|| Instant::now() + SETTLING));
         if is_read {
-            self.fetcher.want(&self.engine, &report.leads.missed, &self.sender);
+            self.fetcher.want(&self.engine, &report.watch_targets.missed, &self.sender);
         }
-        report.problems.retain(|problem| problem.code != NOT_CACHED);
+        report.problems.retain(|problem| problem.kind != ErrorKind::NotCached);
         self.plan_sweep(is_sweep, report.problems.is_empty());
         report.problems.extend(self.fetcher.problems().cloned());
-        let leads = is_read.then(|| (std::mem::take(&mut report.leads), self.engine.folders_in_use()));
+        let leads = is_read.then(|| (std::mem::take(&mut report.watch_targets), self.engine.folders_in_use()));
         self.tell(&report);
         self.events.follow(&self.manifests, leads).unwrap_or_else(|error| {
             self.poll = Some(FALLBACK_POLL);
@@ -271,7 +274,7 @@ fn claim(engine: &Engine, manifests: &[PathBuf]) -> Result<Vec<fs_err::File>> {
         match file.file().try_lock() {
             Ok(()) => Ok(file),
             Err(_) => Err(Problem::new(
-                "already-watching",
+                ErrorKind::AlreadyWatching,
                 t!(
                     "another `dsh-skills watch` is watching {path}",
                     "已有另一个 `dsh-skills watch` 在监视 {path}",

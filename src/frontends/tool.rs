@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::base::ErrorKind;
 use crate::base::text::Lang;
 use crate::base::{Problem, Result, Text};
 use crate::engine::{Authored, Engine, Options, Report, Target};
@@ -44,7 +45,7 @@ pub(crate) fn call(engine: &Engine, arguments: &Value, folder: Option<&str>) -> 
 }
 
 fn refuse(sentence: String) -> Problem {
-    Problem::new("usage", Text::raw(sentence))
+    Problem::new(ErrorKind::Usage, Text::raw(sentence))
 }
 
 fn run(engine: &Engine, arguments: &Value, folder: Option<&str>) -> Result<(String, bool)> {

@@ -8,6 +8,7 @@ use std::process::Command;
 use serde_json::Value;
 
 use super::package::{self, NAME, Program, VERSION};
+use crate::base::ErrorKind;
 use crate::base::problem::optional;
 use crate::base::{Digest, Problem, Result, Text, t};
 use crate::engine::Engine;
@@ -63,7 +64,8 @@ impl Plugin<'_> {
             return Ok(false);
         };
         let failed = |said: String| {
-            let problem = Problem::new("plugin", t!("`dsh plugin {verb}` failed", "`dsh plugin {verb}` 执行失败"));
+            let problem =
+                Problem::new(ErrorKind::Plugin, t!("`dsh plugin {verb}` failed", "`dsh plugin {verb}` 执行失败"));
             Problem { excerpt: Some(said), ..problem }
                 .hint(t!("correct what dsh reports, and run this again", "请解决 dsh 报告的问题后重试"))
         };
@@ -88,7 +90,7 @@ impl Plugin<'_> {
             "the {profile} profile has {rival}, whose tool is also called skill_manage",
             "{profile} 配置中已有 {rival}，它的工具也叫 skill_manage"
         );
-        Err(Problem::new("plugin", message).hint(t!(
+        Err(Problem::new(ErrorKind::Plugin, message).hint(t!(
             "to switch, remove it on dsh's Plugins page or with `dsh plugin --profile {profile} remove {rival}`, and run this again; your skills stay as they are, on or off",
             "如要切换，请先在 dsh 的“插件”页面或用 `dsh plugin --profile {profile} remove {rival}` 移除它，再重新运行本命令；现有技能及其开关状态保持不变"
         )))

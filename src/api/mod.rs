@@ -1,0 +1,3 @@
+//! What callers of the library ask for, and what they get back. These types are plain data.
+
+pub(crate) mod request;
