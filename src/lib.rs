@@ -9,9 +9,12 @@
 //! # Ok::<(), dsh_skills::Problem>(())
 //! ```
 //!
-//! The modules are listed bottom up: each uses only those above it in this file.
+//! Every change is a [`Request`]. [`Engine::run`] carries one out at once. To look first, [`Engine::prepare`] returns
+//! a [`Plan`], and [`Engine::commit`] then applies exactly that plan.
 
 #![warn(missing_docs)]
+
+// The modules are listed bottom up: each uses only those above it. The blank lines keep the formatter from sorting them.
 
 mod base;
 
@@ -25,34 +28,34 @@ mod state;
 
 mod transaction;
 
-mod resolve;
+mod api;
 
-mod observe;
+mod workspace;
 
-mod plan;
+mod reconcile;
+
+mod queries;
+
+mod commands;
 
 mod engine;
 
-mod api;
-
 mod frontends;
 
-#[doc(hidden)]
-pub use frontends::cli;
-
-pub use api::request::{Relocation, Request, Switch};
+pub use api::{
+    Action, Addition, Authored, Catalog, Change, Details, Diagnosis, Finding, LayerInfo, Listing, Modified, Offer,
+    Options, Relocation, Report, Request, Side, Skill, Status, Sweep, Switch, Target,
+};
 pub use base::env::Env;
 pub use base::error_kind::ErrorKind;
 pub use base::problem::{Problem, Result};
 pub use base::remedy::Remedy;
 pub use base::text::{Lang, Text};
-pub use engine::{
-    Addition, Authored, Details, Diagnosis, Engine, Finding, LayerInfo, Listing, Modified, Offer, Options, Report,
-    Skill, Status, Sweep, Target,
-};
+pub use engine::Engine;
+#[doc(hidden)]
+pub use frontends::cli;
 pub use host::Scope;
-pub use manifest::SCHEMA;
-pub use manifest::State;
-pub use plan::{Action, Catalog, Change, Side};
+pub use manifest::{SCHEMA, State};
+pub use reconcile::Plan;
 pub use source::{Network, Progress, Transfer};
 pub use transaction::history::{HistoryChange, Run};

@@ -32,7 +32,7 @@ pub(crate) struct OwnedFile {
 }
 
 /// What kind of declaration an install came from.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Via {
     /// Its own entry, outside any layer.
     Entry,
@@ -60,7 +60,7 @@ pub(crate) struct Install {
     pub files: Arc<[OwnedFile]>,
 }
 
-/// A skill that a manifest keeps on or off.
+/// How a manifest keeps a skill on or off, and what has to be reverted when it no longer does.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Hold {
     pub owner: Owner,
@@ -84,7 +84,7 @@ pub(crate) struct Record {
     pub hold: Option<Hold>,
     pub claims: Vec<Claim>,
     /// The paths in the root that are listed in the project's `.git/info/exclude`.
-    pub unlisted: Vec<String>,
+    pub git_excluded: Vec<String>,
 }
 
 impl Record {
@@ -104,13 +104,13 @@ pub(crate) enum RootKey {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct RootInfo {
-    pub id: RootKey,
+    pub key: RootKey,
     pub scope: Scope,
     pub project: Option<PathBuf>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Root {
+pub(crate) struct RootRecords {
     pub info: RootInfo,
     pub records: BTreeMap<String, Arc<Record>>,
 }
@@ -133,7 +133,7 @@ pub(crate) struct Machine {
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct StoredState {
-    pub roots: BTreeMap<RootKey, Root>,
+    pub roots: BTreeMap<RootKey, RootRecords>,
     pub machine: Machine,
 }
 
@@ -184,8 +184,8 @@ impl StoredState {
         let mut roots = self.roots.clone();
         for change in changes {
             let root = roots
-                .entry(change.root.id.clone())
-                .or_insert_with(|| Root { info: change.root.clone(), records: BTreeMap::new() });
+                .entry(change.root.key.clone())
+                .or_insert_with(|| RootRecords { info: change.root.clone(), records: BTreeMap::new() });
             match &change.after {
                 Some(record) => root.records.insert(change.name.clone(), record.clone()),
                 None => root.records.remove(&change.name),

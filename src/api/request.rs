@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use crate::engine::{Addition, Authored, Target};
 use crate::host::Scope;
+use crate::manifest::State;
 
 /// Something that changes skills or manifests. Each request is one run, which can be planned first and undone later.
 #[derive(Clone, Debug)]
@@ -118,3 +118,49 @@ pub struct Relocation {
     /// Where they go.
     pub to: Target,
 }
+
+/// Where an edit goes.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Target {
+    /// The scope; by default, the one that the skill is declared or found in.
+    pub scope: Option<Scope>,
+    /// Write the project's own manifest, and not the user's.
+    pub shared: bool,
+}
+
+/// What to add.
+#[derive(Clone, Debug, Default)]
+pub struct Addition {
+    /// A folder, `.md`, archive, URL, git address, `owner/repo` or GitHub tree link.
+    pub source: String,
+    /// The branch, tag or commit of a git source.
+    pub reference: Option<String>,
+    /// The folder within the source.
+    pub subdir: Option<String>,
+    /// The skills to take, by name, pattern or path.
+    pub skills: Vec<String>,
+    /// Take every skill, now and in later updates, as a collection.
+    pub all: bool,
+    /// The name to install a single skill under.
+    pub name: Option<String>,
+    /// Put before each name.
+    pub prefix: String,
+    /// The state to declare.
+    pub state: Option<State>,
+    /// Whether the source is a file that will not stay where it is, and so must be copied.
+    pub is_transient: bool,
+}
+
+/// The text of a skill. In a change, only the parts that are given are touched.
+#[derive(Clone, Debug, Default)]
+pub struct Authored {
+    /// The skill's name.
+    pub name: String,
+    /// What it does, as the model sees it in every request.
+    pub description: Option<String>,
+    /// When to use it. An empty one removes the key.
+    pub when_to_use: Option<String>,
+    /// The Markdown below the frontmatter.
+    pub content: Option<String>,
+}
+

@@ -75,3 +75,13 @@ pub(crate) fn confined(written: &str) -> Option<String> {
     let parts: Vec<_> = written.split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")).collect();
     (!drive && !written.starts_with(['/', '\\']) && !parts.contains(&"..")).then(|| parts.join("/"))
 }
+
+/// Whether the file, if there is one, and its folder are meant to be written, and may be.
+pub(crate) fn is_writable(path: &Path) -> bool {
+    let folder = path.parent().filter(|folder| folder.exists());
+    #[cfg(unix)]
+    let is_allowed = folder.is_none_or(|folder| rustix::fs::access(folder, rustix::fs::Access::WRITE_OK).is_ok());
+    #[cfg(not(unix))]
+    let is_allowed = folder.is_none_or(Path::is_dir);
+    is_allowed && !std::fs::metadata(path).is_ok_and(|meta| meta.permissions().readonly())
+}

@@ -1,18 +1,20 @@
-//! What sets a watcher's runs apart: they never wait on the network, rush a removal, or fight an undo.
+//! The daemon's runs. Each is an `apply` with a pass over its plan, so that it never rushes a removal, fights an undo,
+//! or waits on the network.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::draft::Draft;
-use super::{Engine, Options, Report};
+use super::dispatch::reconcile;
+use super::instance::Engine;
+use crate::api::{Options, Report, Side};
 use crate::base::text::some_of;
-use crate::base::{Digest, HashSet, Result, Text, t};
-use crate::manifest::lock::Lock;
+use crate::base::{Digest, HashSet, Result, t};
+use crate::commands::{apply, capture};
 use crate::manifest::set::ManifestSet;
-use crate::resolve::{Inputs, Places};
-use crate::source::{Kind, Network, tree};
-use crate::state::RootKey;
+use crate::reconcile::{Reconciliation, RunSettings};
+use crate::source::Network;
+use crate::workspace::{Edit, PinPolicy, SkillId, Workspace};
 
+/// What the daemon knows that a run has to heed.
 #[derive(Default)]
 pub(crate) struct Watching {
     /// The digests of manifests that have stood long enough for their removals to go ahead.
@@ -23,85 +25,84 @@ pub(crate) struct Watching {
     pub avoided: Vec<(PathBuf, String)>,
 }
 
-/// What a run tells the watcher about the next one.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct WatchTargets {
-    /// Whether a removal was left for later.
-    pub postponed: bool,
-    /// The roots, manifests, locks, patches and local sources, whether or not they exist.
-    pub paths: Vec<PathBuf>,
-    /// Folders that no cache speaks for, in which any new name matters.
-    pub folders: Vec<PathBuf>,
-    /// The addresses that need fetching.
-    pub missed: BTreeSet<String>,
-}
-
 impl Engine {
+    /// Applies the manifests.
     pub(crate) fn watch_pass(&self, watching: &Watching) -> Result<Report> {
-        let options = Options { network: Network::Deferred, ..Options::default() };
-        self.attempt("watch", &options, Some(watching), |draft| draft.require_manifest(self))
-    }
-}
-
-impl Watching {
-    pub(super) fn is_settled(&self, view: &ManifestSet) -> bool {
-        view.active()
-            .all(|loaded| loaded.manifest.document.on_disk.is_some_and(|digest| self.settled.contains(&digest)))
+        let load = || ManifestSet::load(&self.env, self.named_manifest());
+        self.run_for_daemon("watch", watching, load, apply::reconcile_all)
     }
 
-    /// What `undo` reversed while the manifests read as they do now, and what is being avoided.
-    pub(super) fn paused(&self, draft: &Draft, places: &Places) -> HashSet<(RootKey, String)> {
-        let avoided = self
-            .avoided
-            .iter()
-            .filter_map(|(root, name)| Some((places.all[places.find(root)?].info.id.clone(), name.clone())));
-        undone(draft).cloned().chain(avoided).collect()
+    /// Writes to the manifests what other programs have switched.
+    pub(crate) fn record_toggles(&self, watching: &Watching) -> Result<Report> {
+        let load = || {
+            let mut manifests = ManifestSet::load(&self.env, self.named_manifest())?;
+            // A toggle of an undeclared skill is recorded in the user's manifest, also if only the project has one so far.
+            if !manifests.is_empty() {
+                manifests.start_missing(&self.env, self.named_manifest(), false)?;
+            }
+            Ok(manifests)
+        };
+        self.run_for_daemon("watch --record", watching, load, |workspace| {
+            apply::reconcile_all(workspace)?;
+            let paused = watching.paused(workspace);
+            let mut edit = Edit::default();
+            capture::capture_toggles(&Reconciliation::of_pending(workspace, None), &mut edit, |skill| !paused.contains(skill));
+            edit.narrow_to_subjects();
+            Ok(edit)
+        })
     }
 
-    pub(super) fn pause_note(&self, draft: &Draft) -> Option<Text> {
-        let names: Vec<_> = undone(draft).map(|(_, name)| name).collect();
-        (!names.is_empty()).then(|| {
-            t!(
-                "{list}: left as `undo` left it, until the manifest changes",
-                "{list}：保持撤销后的状态，直到清单再次改动",
-                list = some_of(&names)
-            )
+    fn run_for_daemon(&self, label: &str, watching: &Watching, load: impl Fn() -> Result<ManifestSet> + Sync, command: impl Fn(&Workspace) -> Result<Edit>) -> Result<Report> {
+        self.plan_and_commit(|staging| {
+            let workspace = self.read_workspace(&load, Network::Deferred, PinPolicy::default())?;
+            let mut edit = command(&workspace)?;
+            let undone: Vec<_> = undone_skills(&workspace).map(|skill| skill.name).collect();
+            if !undone.is_empty() {
+                let list = some_of(&undone);
+                edit.notes.push(t!("{list}: left as `undo` left it, until the manifest changes", "{list}：保持撤销后的状态，直到清单再次改动"));
+            }
+            let is_settled = watching.is_settled(&workspace);
+            let mut reconciliation = reconcile(workspace, &edit, Side::Neither, Some(staging))?;
+            let postpones_removal = watching.hold_back(&mut reconciliation, is_settled);
+
+            let settings = RunSettings { label, options: &Options::default(), is_by_user: false, keeps_pins: !is_settled };
+            let mut plan = self.finish_plan(reconciliation, edit, &settings)?;
+            plan.report.watch_targets.postponed |= postpones_removal;
+            Ok(plan)
         })
     }
 }
 
-fn undone(draft: &Draft) -> impl Iterator<Item = &(RootKey, String)> {
-    draft.view.active().filter_map(|loaded| draft.pause(loaded)).flat_map(|pause| &pause.skills)
+impl Watching {
+    fn is_settled(&self, workspace: &Workspace) -> bool {
+        let mut digests = workspace.manifests.iter().filter_map(|(_, file)| file.manifest.document.on_disk);
+        digests.all(|digest| self.settled.contains(&digest))
+    }
+
+    /// Takes out of a plan what the daemon must not do yet. Returns whether a removal is among that.
+    fn hold_back(&self, reconciliation: &mut Reconciliation, is_settled: bool) -> bool {
+        let paused = self.paused(&reconciliation.workspace);
+        reconciliation.leave_alone(|skill, outcome| {
+            paused.contains(&skill.id) || (self.spare_toggles && outcome.reverted_toggle().is_some())
+        });
+        // A manifest that was caught half written must not cost a skill.
+        !is_settled && reconciliation.leave_alone(|skill, outcome| skill.desired.is_removal() && !outcome.ops.is_empty())
+    }
+
+    /// What `undo` reversed, and what another program keeps changing back.
+    fn paused(&self, workspace: &Workspace) -> HashSet<SkillId> {
+        let avoided = self.avoided.iter().filter_map(|(root, name)| Some(SkillId::new(workspace.roots.find(root)?, name)));
+        undone_skills(workspace).chain(avoided).collect()
+    }
 }
 
-impl WatchTargets {
-    pub(super) fn gather(&mut self, inputs: &Inputs) {
-        self.missed = inputs.sources.remote.missed();
-        for manifest in inputs.view.active().map(|loaded| &loaded.manifest) {
-            self.paths.extend([manifest.path().to_owned(), Lock::path(manifest.folder())]);
-            self.paths.extend(manifest.sections.iter().filter_map(|section| section.named_project.clone()));
-        }
-        for ((place, scan), supplies) in inputs.places.all.iter().zip(inputs.scans).zip(&inputs.supplies.by_place) {
-            self.paths.extend([place.root.clone(), place.shown.clone()]);
-            let others = scan.others.iter().filter(|name| !name.starts_with('.') && !tree::is_generated(name));
-            self.folders.extend(others.map(|name| place.root.join(name)).chain([place.root.clone()]));
-            let unread = supplies
-                .values()
-                .filter(|supply| supply.spec.kind == Kind::Path && matches!(supply.goods, Some(Err(_))));
-            self.folders.extend(unread.filter_map(|supply| supply.spec.local.clone()));
-            for (_, section) in &place.rules.0 {
-                self.paths.extend(
-                    section.sources().filter(|spec| spec.kind == Kind::Path).filter_map(|spec| spec.local.clone()),
-                );
-                self.paths.extend(section.entries.iter().filter_map(|entry| entry.patch.clone()));
-                self.folders.extend(
-                    section
-                        .collections
-                        .iter()
-                        .filter(|all| all.source.kind == Kind::Path)
-                        .filter_map(|all| all.source.local.clone()),
-                );
-            }
-        }
-    }
+/// The skills that `undo` changed, for each manifest that still reads as it did then.
+fn undone_skills(workspace: &Workspace) -> impl Iterator<Item = SkillId> {
+    let pauses = workspace.manifests.iter().filter_map(|(_, file)| {
+        workspace.state.machine.pauses.get(file.path()).filter(|pause| pause.manifest == Digest::of(file.text()))
+    });
+    pauses.flat_map(|pause| &pause.skills).filter_map(|(key, name)| {
+        let (root, _) = workspace.roots.iter().find(|(_, root)| root.info.key == *key)?;
+        Some(SkillId::new(root, name))
+    })
 }

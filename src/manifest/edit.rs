@@ -2,11 +2,31 @@
 
 use toml_edit::{Array, ArrayOfTables, Decor, DocumentMut, InlineTable, Item, RawString, Table, TableLike, Value};
 
-use super::State;
+use super::model::State;
+use crate::host::frontmatter::NO_MODEL;
 use crate::base::ErrorKind;
 use crate::base::{Problem, Result, Text};
 use crate::source::Spec;
 
+/// One change to a scope's table in a manifest.
+#[derive(Clone)]
+pub(crate) enum TableChange {
+    /// Writes the state of a name or pattern, or with `None` drops it.
+    SetState { key: String, state: Option<State> },
+    /// Sets keys of an entry, and keeps the others. A new source replaces the old one whole.
+    SetFields { name: String, fields: InlineTable },
+    /// Drops one key of an entry, and the entry if that was its last.
+    RemoveField { name: String, key: &'static str },
+    RemoveEntry { name: String },
+    /// Adds or drops the frontmatter key by which a disabled entry stays manual.
+    KeepManual { name: String, is_kept: bool },
+    AddCollection(InlineTable),
+    /// Adds a name to the `exclude` of the table's collection at `index`.
+    Exclude { index: usize, name: String },
+    SetCollectionState { index: usize, state: State },
+}
+
+/// A manifest's text while it is being changed.
 pub(crate) struct Editor {
     document: DocumentMut,
 }
@@ -53,6 +73,15 @@ fn unassign(table: &mut dyn TableLike, key: &str) {
     }
 }
 
+/// The `frontmatter` table of an entry, if it has one.
+fn overrides_of<'a>(skills: &'a mut dyn TableLike, name: &str) -> Option<&'a mut dyn TableLike> {
+    let entry = skills.get_mut(name)?.as_table_like_mut()?;
+    if !entry.contains_key("frontmatter") {
+        return None;
+    }
+    entry.get_mut("frontmatter")?.as_table_like_mut()
+}
+
 fn raw(text: Option<&RawString>) -> String {
     text.and_then(RawString::as_str).unwrap_or_default().to_owned()
 }
@@ -90,6 +119,60 @@ impl Editor {
         self.document.to_string()
     }
 
+    /// Makes a change to the table at the path `section`, which is started if it is missing.
+    pub fn apply(&mut self, section: &[String], change: &TableChange) {
+        match change {
+            TableChange::SetState { key, state } => self.set_state(section, key, *state),
+            TableChange::SetFields { name, fields } => self.set_fields(section, name, fields.clone()),
+            TableChange::RemoveField { name, key } => self.remove_field(section, name, key),
+            TableChange::RemoveEntry { name } => self.remove(section, name),
+            TableChange::KeepManual { name, is_kept: true } => self.keep_manual(section, name),
+            TableChange::KeepManual { name, is_kept: false } => self.stop_keeping_manual(section, name),
+            TableChange::AddCollection(fields) => self.add_collection(section, fields.clone()),
+            TableChange::Exclude { index, name } => self.exclude(section, *index, name),
+            TableChange::SetCollectionState { index, state } => {
+                if let Some(collection) = self.collection(section, *index) {
+                    assign(collection, "state", state.key().into());
+                }
+            }
+        }
+    }
+
+    fn keep_manual(&mut self, section: &[String], name: &str) {
+        let mut is_done = false;
+        self.with_skills(section, |skills| {
+            if let Some(overrides) = overrides_of(skills, name) {
+                assign(overrides, NO_MODEL, true.into());
+                is_done = true;
+            }
+        });
+        if !is_done {
+            let overrides = InlineTable::from_iter([(NO_MODEL, true)]);
+            self.set_fields(section, name, InlineTable::from_iter([("frontmatter", overrides)]));
+        }
+    }
+
+    fn stop_keeping_manual(&mut self, section: &[String], name: &str) {
+        self.with_skills(section, |skills| {
+            let Some(overrides) = overrides_of(skills, name) else { return };
+            unassign(overrides, NO_MODEL);
+            if !overrides.is_empty() {
+                return;
+            }
+            let Some(entry) = skills.get_mut(name) else { return };
+            let is_inline = entry.is_inline_table();
+            let Some(fields) = entry.as_table_like_mut() else { return };
+            unassign(fields, "frontmatter");
+            // An entry with nothing but a state goes back to its short form.
+            if let Some(state) = fields.get("state").and_then(Item::as_str).map(String::from)
+                && is_inline
+                && fields.len() == 1
+            {
+                assign(skills, name, state.into());
+            }
+        });
+    }
+
     /// The item at `keys`, with tables made on the way. The manifest was parsed, so each is a table.
     fn item<'a>(&mut self, keys: impl IntoIterator<Item = &'a str>) -> &mut Item {
         keys.into_iter().fold(self.document.as_item_mut(), |parent, key| {
@@ -105,11 +188,12 @@ impl Editor {
     }
 
     fn with_skills(&mut self, section: &[String], edit: impl FnOnce(&mut dyn TableLike)) {
-        self.item(section.iter().map(String::as_str).chain(["skills"])).as_table_like_mut().map(edit);
+        if let Some(skills) = self.item(section.iter().map(String::as_str).chain(["skills"])).as_table_like_mut() {
+            edit(skills);
+        }
     }
 
-    /// Writes a state for a name or pattern, or drops it.
-    pub fn set_state(&mut self, section: &[String], name: &str, state: Option<State>) {
+    fn set_state(&mut self, section: &[String], name: &str, state: Option<State>) {
         let Some(state) = state else { return self.remove_field(section, name, "state") };
         self.with_skills(section, |skills| match skills.get_mut(name).and_then(Item::as_table_like_mut) {
             Some(entry) => assign(entry, "state", state.key().into()),
@@ -117,15 +201,19 @@ impl Editor {
         });
     }
 
-    /// Sets keys of an entry, and keeps the others. A new source replaces the old one whole.
-    pub fn set_fields(&mut self, section: &[String], name: &str, mut fields: InlineTable) {
+    fn set_fields(&mut self, section: &[String], name: &str, mut fields: InlineTable) {
         self.with_skills(section, |skills| {
             if let Some(entry) = skills.get_mut(name).and_then(Item::as_table_like_mut) {
                 let source = ["path", "url", "git", "ref", "subdir", "sha256"];
                 if source.iter().any(|key| fields.contains_key(key)) {
-                    source.iter().filter(|key| !fields.contains_key(key)).for_each(|key| unassign(entry, key));
+                    for key in source.iter().filter(|key| !fields.contains_key(key)) {
+                        unassign(entry, key);
+                    }
                 }
-                return fields.into_iter().for_each(|(key, value)| assign(entry, &key, value));
+                for (key, value) in fields {
+                    assign(entry, &key, value);
+                }
+                return;
             }
             if let Some(state) = skills.get(name).and_then(Item::as_str).filter(|state| *state != "enabled") {
                 fields.get_or_insert("state", state);
@@ -142,8 +230,7 @@ impl Editor {
         fields.and_then(|entry| entry.into_value().ok()?.as_inline_table().cloned()).unwrap_or_default()
     }
 
-    /// Drops one key of an entry, and the entry if that was its last.
-    pub fn remove_field(&mut self, section: &[String], name: &str, key: &str) {
+    fn remove_field(&mut self, section: &[String], name: &str, key: &str) {
         let mut is_spent = true;
         self.with_skills(section, |skills| {
             if let Some(entry) = skills.get_mut(name).and_then(Item::as_table_like_mut) {
@@ -157,7 +244,7 @@ impl Editor {
     }
 
     /// Deletes an entry. Comments above it stay where they are.
-    pub fn remove(&mut self, section: &[String], name: &str) {
+    fn remove(&mut self, section: &[String], name: &str) {
         let item = self.item(section.iter().map(String::as_str).chain(["skills"]));
         let Some(skills) = item.as_table_like_mut() else { return };
         let is_line = |item: &Item| item.is_value() || item.as_table().is_some_and(Table::is_dotted);
@@ -180,10 +267,12 @@ impl Editor {
                 table.decor_mut()
             }),
         };
-        decor.into_iter().for_each(|decor| decor.set_suffix(format!("{}\n{}", raw(decor.suffix()), above.trim_end())));
+        if let Some(decor) = decor {
+            decor.set_suffix(format!("{}\n{}", raw(decor.suffix()), above.trim_end()));
+        }
     }
 
-    pub fn add_collection(&mut self, section: &[String], fields: InlineTable) {
+    fn add_collection(&mut self, section: &[String], fields: InlineTable) {
         let section = self.item(section.iter().map(String::as_str));
         let fresh =
             if section.is_inline_table() { Item::Value(Array::new().into()) } else { ArrayOfTables::new().into() };
@@ -193,15 +282,20 @@ impl Editor {
         }
         match collections {
             Item::ArrayOfTables(tables) => tables.push(fields.into_table()),
-            other => other.as_array_mut().into_iter().for_each(|array| array.push(fields.clone())),
+            Item::Value(Value::Array(array)) => array.push(fields),
+            _ => {}
         }
     }
 
-    /// Adds a name to the `exclude` of the section's collection at `index`.
-    pub fn exclude(&mut self, section: &[String], index: usize, name: &str) {
+    /// A lone collection may be written as a table instead of a list of one.
+    fn collection(&mut self, section: &[String], index: usize) -> Option<&mut dyn TableLike> {
         let collections = self.item(section.iter().map(String::as_str).chain(["collections"]));
         let collection = if collections.is_table_like() { Some(collections) } else { collections.get_mut(index) };
-        let Some(collection) = collection.and_then(Item::as_table_like_mut) else { return };
+        collection?.as_table_like_mut()
+    }
+
+    fn exclude(&mut self, section: &[String], index: usize, name: &str) {
+        let Some(collection) = self.collection(section, index) else { return };
         if let Some(list) = collection.get_mut("exclude").and_then(Item::as_array_mut) {
             return list.push(name);
         }

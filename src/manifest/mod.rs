@@ -7,13 +7,12 @@ mod fields;
 pub(crate) mod lock;
 mod model;
 mod parse;
-mod rules;
+mod trust;
 pub(crate) mod set;
 mod when;
 
 pub use self::model::State;
 pub(crate) use self::model::{Collection, Entry, Layer, Manifest, Section};
-pub(crate) use self::rules::{Rule, Rules};
 
 /// The manifest's JSON Schema, for editors.
 pub const SCHEMA: &str = include_str!("../../skills.schema.json");

@@ -1,0 +1,22 @@
+//! One file for each command. A command reads a workspace and returns an `Edit`; it writes nothing itself.
+//!
+//! `undo` and `repair` bypass the manifests, and so return a finished `Plan`.
+
+pub(crate) mod add;
+pub(crate) mod apply;
+pub(crate) mod author;
+pub(crate) mod capture;
+pub(crate) mod import;
+pub(crate) mod init;
+pub(crate) mod layer;
+pub(crate) mod plugin_report;
+pub(crate) mod relocate;
+pub(crate) mod remove;
+pub(crate) mod repair;
+pub(crate) mod toggle;
+pub(crate) mod undo;
+
+// What several commands share.
+mod npx_lock;
+mod save_edits;
+mod vendor;

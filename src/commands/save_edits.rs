@@ -1,0 +1,180 @@
+//! Writes a skill's changed files to where they are versioned: its local source, or a patch.
+
+use std::path::PathBuf;
+
+use super::vendor::{free_path, future_source};
+use crate::api::{Action, Change, Side};
+use crate::base::content::{Content, NewFile};
+use crate::base::document::Document;
+use crate::base::stamp::under;
+use crate::base::text::some_of;
+use crate::base::{ErrorKind, Result, Text, paths, t};
+use crate::host::repair;
+use crate::manifest::edit::TableChange;
+use crate::manifest::set::SectionId;
+use crate::reconcile::Reconciliation;
+use crate::reconcile::desired::patch::Patch;
+use crate::reconcile::desired::recipe::{Files, Recipe, edit_main, main_bytes, main_text, unloadable};
+use crate::reconcile::observe::{Site, SkillFacts};
+use crate::source::Spec;
+use crate::transaction::Op;
+use crate::workspace::{Edit, SkillId, Workspace};
+
+/// One skill's files as they are to be from now on.
+pub(super) struct EditedSkill {
+    id: SkillId,
+    pub recipe: Recipe,
+    pub files: Files,
+    /// The files that differ from what the recipe gives.
+    pub changed: Vec<String>,
+    /// The section that declares its source.
+    section: SectionId,
+}
+
+impl EditedSkill {
+    /// The skill as its recipe gives it, with no change yet; `None` if no entry or collection in its root is its source.
+    pub fn new(workspace: &Workspace, id: &SkillId, recipe: &Recipe) -> Result<Option<Self>> {
+        let Some(source) = workspace.declaration(id.root, &id.name).source() else { return Ok(None) };
+        let files = recipe.render()?.files;
+        Ok(Some(Self { id: id.clone(), recipe: recipe.clone(), files, changed: Vec::new(), section: source.line.section }))
+    }
+
+    /// The same for a skill that is installed.
+    pub fn of_install(workspace: &Workspace, skill: &SkillFacts) -> Result<Option<Self>> {
+        match (skill.install(), skill.desired.recipe()) {
+            (Some(_), Some(recipe)) => Self::new(workspace, &skill.id, recipe),
+            _ => Ok(None),
+        }
+    }
+
+    pub fn set_file(&mut self, path: &str, file: NewFile) {
+        match self.files.binary_search_by(|(other, _)| other.as_str().cmp(path)) {
+            Ok(index) => self.files[index].1 = NewFile { executable: self.files[index].1.executable, ..file },
+            Err(index) => self.files.insert(index, (path.into(), file)),
+        }
+        self.changed.push(path.into());
+    }
+
+    /// Has the run write the changes where they are versioned.
+    pub fn save(mut self, workspace: &Workspace, edit: &mut Edit) -> Result<()> {
+        self.recipe.check(&main_bytes(&self.files)?).map_err(unloadable)?;
+        // What the manifest overrides stays the manifest's.
+        let before_overrides = main_text(&self.recipe.patched()?.0)?;
+        let overrides = self.recipe.all_overrides();
+        edit_main(&mut self.files, |file| overrides.iter().try_for_each(|(key, _)| file.restore(key, &before_overrides)))?;
+
+        let saved_to = match self.writable_source() {
+            Some(path) => self.save_to_source(edit, path)?,
+            None => self.save_as_patch(workspace, edit)?,
+        };
+        if !self.changed.is_empty() {
+            let root = &workspace.roots[self.id.root];
+            let detail = t!("{list} → {path}", "{list} → {path}", list = some_of(&self.changed), path = workspace.env.show(&saved_to));
+            edit.changes.push(Change::new(Action::Capture, root.scope(), &root.path, &self.id.name, vec![detail]));
+        }
+        edit.reconciled.insert(self.section.manifest);
+        edit.subjects.insert(self.id.name);
+        Ok(())
+    }
+
+    /// A skill that has a patch already keeps its edits there.
+    fn writable_source(&self) -> Option<PathBuf> {
+        let path = self.recipe.skill.local_path()?;
+        let is_usable = self.recipe.patch.is_none() && self.recipe.skill.source.is_folder() && paths::is_writable(&path);
+        is_usable.then_some(path)
+    }
+
+    fn save_to_source(&mut self, edit: &mut Edit, source_path: PathBuf) -> Result<PathBuf> {
+        let skill = &self.recipe.skill;
+        let mut source_files = self.recipe.source_files();
+        // The source keeps its own name.
+        if !self.recipe.needs_no_repair() {
+            let (original, _) = repair::mend(&main_bytes(&source_files)?).map_err(unloadable)?;
+            edit_main(&mut self.files, |file| file.restore("name", &original))?;
+        }
+        source_files.retain(|(path, _)| !self.changed.contains(path));
+        for (path, file) in self.files.iter().filter(|(path, _)| self.changed.contains(path)) {
+            let old = skill.tree.files.iter().find(|old| old.path == *path);
+            let target = old.and_then(|old| skill.source.local(&old.key)).unwrap_or_else(|| under(&source_path, path));
+            edit.writes.push(Op::write(paths::real(&target), old.map(|old| old.digest), file.clone()));
+            source_files.push((path.clone(), file.clone()));
+        }
+        edit.changed_sources.insert(source_path.clone(), future_source(&source_path, source_files, skill.tree.flat));
+        Ok(source_path)
+    }
+
+    fn save_as_patch(&mut self, workspace: &Workspace, edit: &mut Edit) -> Result<PathBuf> {
+        let name = &*self.id.name;
+        let folder = workspace.manifests[self.section.manifest].folder();
+        let path = match &self.recipe.patch {
+            Some(patch) => patch.path.clone(),
+            None => free_path(edit, &folder.join("patches"), name, ".patch", |_| false),
+        };
+        let (patch, binary) = Patch::between(path.clone(), &self.recipe.repaired()?.0, &self.files);
+        note_not_captured(edit, name, &binary, t!("a patch holds only text", "补丁只能保存文本"));
+        self.changed.retain(|path| !binary.contains(path));
+        if patch.text.is_empty() {
+            self.drop_patch(workspace, edit);
+            return Ok(path);
+        }
+
+        let document = Document::read(&paths::real(&path))?.unwrap_or_else(|| Document::new(path.clone(), String::new()));
+        edit.writes.push(Op::save(&document.with_text(patch.text.clone())).rebuildable(false, false));
+        edit.changed_patches.insert(path.clone(), patch.text);
+        if self.recipe.patch.is_none() {
+            let written = Spec::of_path(&path).written_from(folder, &workspace.env).public();
+            edit.set_fields(&workspace.table_of(self.section), name, [("patch", written)].into_iter().collect());
+        }
+        Ok(path)
+    }
+
+    /// Nothing differs from the source any more, so the patch and the keys that name it go.
+    fn drop_patch(&mut self, workspace: &Workspace, edit: &mut Edit) {
+        self.changed.clear();
+        let Some(patch) = &self.recipe.patch else { return };
+        for (line, entry) in workspace.declaration(self.id.root, &self.id.name).entries {
+            if entry.patch.as_ref() == Some(&patch.path) {
+                let change = TableChange::RemoveField { name: self.id.name.to_string(), key: "patch" };
+                edit.change(&workspace.table_of(line.section), change);
+            }
+        }
+        edit.writes.push(Op::remove(patch.path.clone(), Vec::new()));
+    }
+}
+
+/// Rewrites each patch that no longer fits its source, now that the user has chosen a side: without the hunks that
+/// collide, or with the installed files in their place.
+pub(super) fn settle_rejected_patches(workspace: &Workspace, edit: &mut Edit, side: Side) -> Result<()> {
+    let mut entries = workspace.manifests.sections().flat_map(|(_, section)| &section.entries);
+    if side == Side::Neither || !entries.any(|entry| entry.patch.is_some()) {
+        return Ok(());
+    }
+    for skill in &Reconciliation::of_pending(workspace, edit.only.clone()).skills {
+        let is_rejected = matches!(skill.observed.files.as_deref(), Some(Err(problem)) if problem.kind == ErrorKind::PatchConflict);
+        // A patch that can't be settled stays a problem of its own skill.
+        if is_rejected && let Ok(Some(settled)) = settle_patch(workspace, skill, side) {
+            settled.save(workspace, edit)?;
+        }
+    }
+    Ok(())
+}
+
+fn settle_patch(workspace: &Workspace, skill: &SkillFacts, side: Side) -> Result<Option<EditedSkill>> {
+    let Some(recipe) = skill.desired.recipe() else { return Ok(None) };
+    let (fitting, rejected) = recipe.without_rejected_hunks()?;
+    let Some(mut edited) = EditedSkill::new(workspace, &skill.id, &fitting)? else { return Ok(None) };
+    if side == Side::Mine {
+        let root = &workspace.roots[skill.id.root];
+        let Some(site) = skill.install().map(|install| Site::of_install(install, &root.scan)) else { return Ok(None) };
+        for path in &rejected {
+            edited.set_file(path, NewFile::measure(Content::File(site.file(&root.path, path)), false)?);
+        }
+    }
+    Ok(Some(edited))
+}
+
+pub(super) fn note_not_captured(edit: &mut Edit, name: &str, files: &[String], reason: Text) {
+    if !files.is_empty() {
+        edit.notes.push(t!("{name}: not captured: {list}", "{name}：未保存：{list}", list = some_of(files)).because(&reason));
+    }
+}

@@ -1,0 +1,12 @@
+//! What is wanted of each name in each root: whether it is there, with which files, and whether it is on.
+
+mod decide;
+mod inherit;
+pub(crate) mod patch;
+pub(crate) mod recipe;
+mod skill;
+mod sourced;
+
+pub(super) use self::decide::decide_all;
+pub(crate) use self::skill::{Desired, DesiredSkills, Eviction, Presence};
+pub(crate) use self::sourced::{SourcedSkill, SourcedSkills};

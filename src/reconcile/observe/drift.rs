@@ -1,0 +1,52 @@
+//! Which of an install's files are edited or missing. Files that we did not install are never walked.
+
+use std::fs::Metadata;
+use std::path::Path;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::site::Site;
+use crate::base::Digest;
+use crate::base::cache::Cache;
+use crate::base::problem::is_absent;
+use crate::base::stamp::{StatFingerprint, under};
+use crate::state::{Install, OwnedFile};
+use crate::workspace::Drift;
+
+enum Condition {
+    Intact,
+    Edited,
+    Missing,
+}
+
+pub(super) fn read(root: &Path, site: &Site, install: &Install, cache: &Cache<Drift>) -> Arc<Drift> {
+    let base = site.path(root);
+    let detail = if site.on { "on" } else { "off" };
+    if let Some(drift) = cache.get(&base, detail).filter(|drift| drift.recipe == install.recipe) {
+        return drift;
+    }
+    let mut fingerprint = StatFingerprint::default();
+    fingerprint.behind_link = base.is_symlink();
+    let metas: Vec<_> = install.files.iter().map(|file| fingerprint.see(&base, &site.inner(&file.path))).collect();
+
+    let condition = |(file, meta): (&OwnedFile, std::io::Result<Metadata>)| {
+        let is_same = || Digest::of_file(&under(&base, &site.inner(&file.path))).is_ok_and(|digest| digest == file.digest);
+        match meta {
+            Ok(meta) if meta.is_file() && is_same() => Condition::Intact,
+            Err(error) if is_absent(&error) => Condition::Missing,
+            _ => Condition::Edited,
+        }
+    };
+    let conditions: Vec<_> = install.files.par_iter().zip(metas).with_min_len(32).map(condition).collect();
+
+    let mut drift = Drift { recipe: install.recipe, edited: Vec::new(), missing: Vec::new() };
+    for (file, condition) in install.files.iter().zip(conditions) {
+        match condition {
+            Condition::Intact => {}
+            Condition::Edited => drift.edited.push(file.path.clone()),
+            Condition::Missing => drift.missing.push(file.path.clone()),
+        }
+    }
+    cache.put(&base, detail, fingerprint, drift)
+}

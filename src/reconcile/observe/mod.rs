@@ -1,0 +1,14 @@
+//! What the disk holds for each wanted name. All the reading that planning needs is done here, beforehand.
+
+mod drift;
+mod observed;
+mod observer;
+mod own_files;
+mod site;
+mod sources_in_roots;
+mod three_way;
+
+pub(crate) use self::observed::{Mask, Observed, SkillCopy, Verdict};
+pub(crate) use self::observer::{SkillFacts, observe_all};
+pub(crate) use self::site::Site;
+pub(crate) use self::three_way::{FileOnDisk, ThreeWayFiles};

@@ -1,0 +1,41 @@
+//! Our block in a project's `.git/info/exclude`, which keeps personal files out of `git status`.
+
+use std::path::{Path, PathBuf};
+
+use crate::base::paths;
+
+const CLOSING: &str = "# end of dsh-skills\n";
+
+/// Worktrees share one file, so each block names its project.
+fn opening(project: &Path) -> String {
+    format!("# dsh-skills: {}\n", project.to_string_lossy().escape_debug())
+}
+
+/// The file's real path, if the project is a git repository.
+pub(crate) fn path(project: &Path) -> Option<PathBuf> {
+    let read_pointer = |file: PathBuf, prefix| {
+        let target = std::fs::read_to_string(&file).ok()?;
+        Some(paths::absolute(file.parent()?, target.strip_prefix(prefix)?.trim()))
+    };
+    let git = read_pointer(project.join(".git"), "gitdir:").unwrap_or_else(|| project.join(".git"));
+    let git = read_pointer(git.join("commondir"), "").unwrap_or(git);
+    git.is_dir().then(|| paths::real(&git.join("info").join("exclude")))
+}
+
+/// Whether the file of `project` has a block that was written for the path `former`.
+pub(super) fn names_project(project: &Path, former: &Path) -> bool {
+    let text = path(project).and_then(|file| std::fs::read_to_string(file).ok()).unwrap_or_default();
+    text.contains(opening(former).trim_end())
+}
+
+/// The file's text with these lines as the project's block. Without any, the block goes.
+pub(crate) fn with_block(text: &str, project: &Path, lines: &str) -> String {
+    let opening = opening(project);
+    let block = if lines.is_empty() { String::new() } else { format!("{opening}{lines}{CLOSING}") };
+    let around = text.split_once(&opening).and_then(|(before, rest)| Some((before, rest.split_once(CLOSING)?.1)));
+    match around {
+        Some((before, after)) => [before, &block, after].concat(),
+        None if text.is_empty() || text.ends_with('\n') || block.is_empty() => [text, &block].concat(),
+        None => [text, "\n", &block].concat(),
+    }
+}
