@@ -14,7 +14,7 @@ use crate::base::cache::Cache;
 use crate::base::content::Content;
 use crate::base::problem::is_absent;
 use crate::base::stamp::{StatFingerprint, under};
-use crate::base::{HashMap, Problem, Text, limits, paths, t};
+use crate::base::{HashMap, Problem, Remedy, Text, limits, paths, t};
 
 /// What was found for one entry of a root.
 #[derive(Serialize, Deserialize)]
@@ -100,15 +100,13 @@ impl Hazard {
                 "无法读取（{error}），dsh 将不提供任何技能"
             )
         };
-        let hint = match is_dead_link {
-            true => t!("`dsh-skills doctor --fix` removes the link", "运行 `dsh-skills doctor --fix` 可移除该链接"),
-            false => t!("make it readable, or move it out of the root", "请使其可读，或将它移出技能目录"),
+        let remedy = if is_dead_link {
+            Remedy::Repair
+        } else {
+            Remedy::Advice(t!("make it readable, or move it out of the root", "请使其可读，或将它移出技能目录"))
         };
-        Self {
-            problem: Problem::new(ErrorKind::CatalogHazard, message).within(path.display()).hint(hint),
-            path,
-            is_dead_link,
-        }
+        let problem = Problem::new(ErrorKind::CatalogHazard, message).within(path.display()).remedy(remedy);
+        Self { path, is_dead_link, problem }
     }
 }
 

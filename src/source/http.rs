@@ -7,7 +7,7 @@ use ureq::tls::{RootCerts, TlsConfig};
 
 use super::network::{self, RemoteAccess};
 use crate::base::ErrorKind;
-use crate::base::{Digest, Problem, Result, limits, t, url};
+use crate::base::{Digest, Problem, Remedy, Result, limits, t, url};
 
 fn agent(remote: &RemoteAccess) -> ureq::Agent {
     let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier);
@@ -74,10 +74,7 @@ pub(super) fn fetch(remote: &RemoteAccess, address: &str, expected: Option<Diges
                 "{public} 的 sha256 是 {digest}，与预期的 {expected} 不符"
             ),
         )
-        .hint(t!(
-            "if the new content is right, change `sha256` or run `dsh-skills update`",
-            "如果新内容无误，请修改 `sha256` 或运行 `dsh-skills update`"
-        )));
+        .remedy(Remedy::CorrectKeyOrUpdate("sha256")));
     }
     let path = path_of(digest);
     path.parent().map(fs_err::create_dir_all).transpose()?;

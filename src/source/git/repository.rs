@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use super::process::{self};
 use crate::base::ErrorKind;
 use crate::base::problem::optional;
-use crate::base::{Digest, HashSet, Problem, Result, limits, t, url};
+use crate::base::{Digest, HashSet, Problem, Remedy, Result, limits, t, url};
 use crate::source::is_object_id;
 use crate::source::network::RemoteAccess;
 use crate::source::spool::Spool;
@@ -23,6 +23,8 @@ pub(crate) struct Repository<'a> {
 }
 
 impl<'a> Repository<'a> {
+    /// Addresses that differ only in credentials share a folder. That is safe, because git names objects
+    /// by their content, and each address is asked for its own branches.
     pub fn new(remote: &'a RemoteAccess, address: &'a str) -> Self {
         Self { remote, address, folder: remote.cached("git", &url::redact(address)) }
     }
@@ -128,10 +130,7 @@ impl<'a> Repository<'a> {
             ErrorKind::MissingRef,
             t!("{public} has no branch, tag or commit `{wanted}`", "{public} 中没有分支、标签或提交 `{wanted}`"),
         )
-        .hint(t!(
-            "correct `ref`; if a pinned commit is gone, run `dsh-skills update`",
-            "请更正 `ref`；如果锁定的提交已不存在，请运行 `dsh-skills update`"
-        ))
+        .remedy(Remedy::CorrectKeyOrUpdate("ref"))
     }
 
     /// Reads files into `spool`, fetching in one request those that the cache lacks.
