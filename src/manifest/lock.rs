@@ -143,3 +143,30 @@ impl Lock {
         self.collections.get(section)?.get(&spec.id()).filter(|pin| pin.is_for(spec))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn spec(url: &str) -> Spec {
+        Spec::new(Kind::Url, url, "/".as_ref(), "/".as_ref()).unwrap()
+    }
+
+    #[test]
+    fn a_pin_outlives_a_rotated_credential_but_not_another_parameter() {
+        let pin = Pin::new(&spec("https://me:old@h/a?author=one&token=old"), &"0".repeat(64), None);
+        assert_eq!(pin.url.as_deref(), Some("https://h/a?author=one"));
+        assert!(pin.is_for(&spec("https://me:new@h/a?author=one&token=new")));
+        assert!(!pin.is_for(&spec("https://me:old@h/a?author=two&token=old")));
+    }
+
+    #[test]
+    fn a_pin_that_lacks_a_parameter_is_read_but_not_used() {
+        let zeros = "0".repeat(64);
+        let text =
+            format!("version = 1\n[skills.global.a]\nurl = 'https://h/a'\nsha256 = '{zeros}'\ndigest = '{zeros}'\n");
+        let lock = Lock::parse(&Document::new("skills.lock".into(), text)).unwrap();
+        assert!(lock.skill("global", "a", &spec("https://h/a")).is_some());
+        assert!(lock.skill("global", "a", &spec("https://h/a?author=one")).is_none());
+    }
+}

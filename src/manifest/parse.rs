@@ -9,9 +9,9 @@ use crate::base::ErrorKind;
 use crate::base::document::Document;
 use crate::base::pattern::{Patterns, is_pattern};
 use crate::base::text::did_you_mean;
-use crate::base::{Digest, Env, Problem, Result, paths, t, url};
+use crate::base::{Digest, Env, HashMap, Problem, Result, paths, t, url};
 use crate::host::{Scope, name};
-use crate::source::{Kind, Spec};
+use crate::source::{Kind, SourceId, Spec};
 
 const TOP: [&str; 7] = ["version", "global", "agents", "workspace", "workspace-agents", "workspaces", "layers"];
 const LAYER: [&str; 6] = ["when", "global", "agents", "workspace", "workspace-agents", "workspaces"];
@@ -115,8 +115,7 @@ impl Parser<'_> {
         let folders = |field: &Field| {
             field.items().iter().map(|item| Ok(paths::real(&self.path(item, item.string()?)?))).collect()
         };
-        let collections =
-            record.read("collections", |field| field.items().iter().map(|item| self.collection(item)).collect())?;
+        let collections = record.read("collections", |field| self.collections(field))?;
         self.sections.push(Section {
             keys: keys.into_iter().map(String::from).collect(),
             offset: field.key_span.start,
@@ -171,6 +170,26 @@ impl Parser<'_> {
             patch: record.read("patch", |field| self.path(field, field.string()?))?,
             ..entry
         })
+    }
+
+    /// One section's collections, each with a key of its own in the lock if its source is another one.
+    fn collections(&self, field: &Field) -> Result<Vec<Collection>> {
+        let mut sources_by_key = HashMap::<String, Vec<SourceId>>::default();
+        let mut collections = Vec::new();
+        for item in field.items() {
+            let mut collection = self.collection(&item)?;
+            let spec = &mut collection.source;
+            if spec.local.is_none() {
+                let lookalikes = sources_by_key.entry(spec.id()).or_default();
+                let id = spec.source_id();
+                if !lookalikes.contains(&id) {
+                    lookalikes.push(id);
+                }
+                spec.lookalikes_before = lookalikes.iter().take_while(|other| **other != id).count();
+            }
+            collections.push(collection);
+        }
+        Ok(collections)
     }
 
     fn collection(&self, field: &Field) -> Result<Collection> {
@@ -274,6 +293,15 @@ fn state(field: &Field) -> Result<State> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn collections_that_differ_only_in_a_secret_have_their_own_keys_in_the_lock() {
+        let text = ["one", "two", "one"].map(|key| format!("[[global.collections]]\nurl = 'https://h/a?key={key}'\n"));
+        let env = Env::new("/home".into(), "/home".into(), []);
+        let manifest = Manifest::parse(&env, Document::new("/home/skills.toml".into(), text.concat())).unwrap();
+        let keys: Vec<_> = manifest.sections[0].collections.iter().map(|collection| collection.source.id()).collect();
+        assert_eq!(keys, ["https://h/a", "https://h/a (2)", "https://h/a"]);
+    }
 
     #[test]
     fn the_schema_has_exactly_the_keys_that_are_parsed() {

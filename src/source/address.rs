@@ -8,7 +8,12 @@ use crate::host::MAIN;
 
 const DOWNLOADS: [&str; 5] = [".zip", ".skill", ".tar.gz", ".tgz", ".md"];
 
+/// The source that `typed` means: a path, a URL, a link to a page of a repository, or `owner/repo`.
 pub(crate) fn interpret(remote: &RemoteAccess, typed: &str) -> Result<Spec> {
+    Ok(Spec { is_typed: true, ..classify(remote, typed)? })
+}
+
+fn classify(remote: &RemoteAccess, typed: &str) -> Result<Spec> {
     let env = &remote.env;
     let new = |kind, written: &str| Spec::new(kind, written, &env.home, &env.cwd);
     let path = env.path(typed.replace('\\', "/"));

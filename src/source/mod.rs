@@ -8,6 +8,7 @@ pub(crate) mod discover;
 mod folder;
 pub(crate) mod git;
 mod http;
+mod id;
 mod index;
 mod network;
 mod registry;
@@ -24,6 +25,7 @@ use std::sync::{Arc, OnceLock};
 use rayon::prelude::*;
 
 use self::discover::{Found, Layout};
+pub(crate) use self::id::SourceId;
 pub(crate) use self::network::RemoteAccess;
 pub use self::network::{Network, Progress, Transfer};
 pub(crate) use self::registry::Sources;

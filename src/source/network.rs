@@ -7,9 +7,14 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
+use super::id::SourceId;
+use super::spec::is_object_id;
 use crate::base::ErrorKind;
 use crate::base::document::Document;
-use crate::base::{Digest, Env, Problem, Result, Text, t, url};
+use crate::base::{Digest, Env, Problem, Remedy, Result, Text, t, url};
+
+/// For how long [`Network::Deferred`] takes a fetch to be current.
+const JUST_FETCHED: Duration = Duration::from_secs(120);
 
 /// Whether a run may use the network.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -81,7 +86,7 @@ impl RemoteAccess {
                 ErrorKind::NotCached,
                 t!("{public} is not in the download cache", "下载缓存中没有 {public}"),
             )
-            .hint(t!("run `dsh-skills apply` with the network on", "请在联网状态下运行 `dsh-skills apply`")));
+            .remedy(Remedy::ApplyOnline));
         }
         let mirrors = Mirrors::load(&self.env)?.mirrors;
         let longest = mirrors.iter().rev().find_map(|(from, to)| Some(format!("{to}{}", public.strip_prefix(from)?)));
@@ -96,27 +101,40 @@ impl RemoteAccess {
         self.progress.as_ref().map(|progress| progress.start(&url::redact(address)))
     }
 
-    /// A path in the download cache that stands for `key`.
+    /// The path in the download cache for the thing of this `kind` that is called `key`.
     pub(super) fn cached(&self, kind: &str, key: &str) -> PathBuf {
-        self.env.downloads().join(kind).join(&Digest::of(key).to_string()[..32])
+        self.cached_by_digest(kind, Digest::of(key))
     }
 
+    fn cached_by_digest(&self, kind: &str, digest: Digest) -> PathBuf {
+        self.env.downloads().join(kind).join(format!("{digest:.32}"))
+    }
+
+    /// The folder for temporary files.
     pub(super) fn scratch(&self) -> PathBuf {
         self.env.downloads().join("tmp")
     }
 
-    /// The revision that `key` last resolved to, when the network can't be asked.
-    pub(super) fn recall(&self, key: &str) -> Option<String> {
-        let path = self.cached("latest", key);
-        let is_recent =
-            || path.metadata().ok()?.modified().ok()?.elapsed().ok().filter(|age| *age < Duration::from_secs(120));
-        let usable = self.network == Network::Offline || (self.network == Network::Deferred && is_recent().is_some());
-        std::fs::read_to_string(&path).ok().filter(|revision| usable && super::is_object_id(revision))
+    /// The revision that a source last resolved to, if this run may use that instead of the network.
+    pub(super) fn recall(&self, source: SourceId) -> Option<String> {
+        let path = self.cached_by_digest("latest", source.digest());
+        let is_usable = match self.network {
+            Network::Online => false,
+            Network::Offline => true,
+            Network::Deferred => path.metadata().ok()?.modified().ok()?.elapsed().ok()? < JUST_FETCHED,
+        };
+        if !is_usable {
+            return None;
+        }
+        std::fs::read_to_string(&path).ok().filter(|revision| is_object_id(revision))
     }
 
-    pub(super) fn remember(&self, key: &str, revision: &str) -> Result<()> {
-        let path = self.cached("latest", key);
-        path.parent().map(fs_err::create_dir_all).transpose()?;
+    /// Stores a revision for [`RemoteAccess::recall`].
+    pub(super) fn remember(&self, source: SourceId, revision: &str) -> Result<()> {
+        let path = self.cached_by_digest("latest", source.digest());
+        if let Some(folder) = path.parent() {
+            fs_err::create_dir_all(folder)?;
+        }
         Ok(fs_err::write(path, revision)?)
     }
 }

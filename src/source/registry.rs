@@ -1,10 +1,11 @@
 //! The sources of one run. Each is resolved and opened once, however many skills come from it.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use super::folder::Folder;
 use super::git::{Commit, Repository};
+use super::id::SourceId;
 use super::store::Store;
 use super::{Kind, RemoteAccess, Source, SourceCaches, Spec, archive, http, index, is_object_id};
 use crate::base::ErrorKind;
@@ -21,8 +22,9 @@ pub(crate) struct Sources {
     pub remote: Arc<RemoteAccess>,
     memory: Arc<SourceCaches>,
     /// What each branch or address points at now.
-    revisions: Mutex<HashMap<String, Once<String>>>,
-    assumed: Mutex<HashMap<String, String>>,
+    revisions: Mutex<HashMap<SourceId, Once<String>>>,
+    /// The revisions given to [`Sources::assume`], by source and `subdir`.
+    assumed: Mutex<HashMap<(SourceId, String), String>>,
     opened: Mutex<HashMap<PathBuf, Arc<Source>>>,
 }
 
@@ -39,12 +41,15 @@ impl Sources {
 
     /// Makes `source` answer for the local `path`, which this run is about to write.
     pub fn stand_in(&self, path: &Path, source: Arc<Source>) {
-        self.opened.lock().unwrap_or_else(PoisonError::into_inner).insert(path.to_owned(), source);
+        locked(&self.opened).insert(path.to_owned(), source);
     }
 
-    /// Makes a source that has no pin resolve to `revision`.
+    /// Makes a source that has no pin resolve to `revision`, also if it is written without its credentials.
     pub fn assume(&self, spec: &Spec, revision: &str) {
-        self.assumed.lock().unwrap_or_else(PoisonError::into_inner).insert(spec.id(), revision.into());
+        let mut assumed = locked(&self.assumed);
+        for id in [spec.source_id(), spec.public_source_id()] {
+            assumed.insert((id, spec.subdir.clone()), revision.into());
+        }
     }
 
     /// The source at `pinned`, or else as it is now. `eager` says that most of it will be wanted.
@@ -60,7 +65,7 @@ impl Sources {
             || spec.local.clone().unwrap_or_default(),
             |revision| format!("{}@{revision}", spec.kind.key()).into(),
         );
-        let mut opened = self.opened.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut opened = locked(&self.opened);
         let source = opened.entry(base.clone()).or_insert_with(|| {
             let (kind, path, id) = (spec.kind, base.clone(), revision.clone().unwrap_or_default());
             let open = move || match kind {
@@ -80,32 +85,46 @@ impl Sources {
         Source::new(path.to_owned(), None, None, &paths::slashed(path), Box::new(move || Ok(folder.clone())))
     }
 
+    /// The revision of a remote source that has no pin. Each source is asked once in a run.
     fn resolve(&self, spec: &Spec, eager: bool) -> Result<String> {
-        let named = spec
-            .sha256
-            .map(|digest| digest.to_string())
-            .or(spec.reference.clone().filter(|reference| is_object_id(reference)));
-        if let Some(revision) =
-            named.or_else(|| self.assumed.lock().unwrap_or_else(PoisonError::into_inner).get(&spec.id()).cloned())
+        if let Some(digest) = spec.sha256 {
+            return Ok(digest.to_string());
+        }
+        if let Some(commit) = &spec.reference
+            && is_object_id(commit)
         {
+            return Ok(commit.clone());
+        }
+        let id = spec.source_id();
+        if let Some(revision) = locked(&self.assumed).get(&(id, spec.subdir.clone())) {
+            return Ok(revision.clone());
+        }
+        let revision = locked(&self.revisions).entry(id).or_default().clone();
+        if spec.is_typed {
+            // The run goes on with the address as the manifest has it, which may not be enough to fetch it.
+            locked(&self.revisions).insert(spec.public_source_id(), revision.clone());
+        }
+        revision.get_or_init(|| self.latest_revision(spec, eager)).clone()
+    }
+
+    fn latest_revision(&self, spec: &Spec, eager: bool) -> Result<String> {
+        if let Some(revision) = self.remote.recall(spec.source_id()) {
             return Ok(revision);
         }
         let address = spec.address();
-        let key = format!("{}\0{}", url::redact(&address), spec.reference.as_deref().unwrap_or_default());
-        let once =
-            self.revisions.lock().unwrap_or_else(PoisonError::into_inner).entry(key.clone()).or_default().clone();
-        let ask = || {
-            if let Some(revision) = self.remote.recall(&key) {
-                return Ok(revision);
-            }
-            let revision = match spec.kind {
-                Kind::Git => Repository::new(&self.remote, &address).fetch(spec.reference.as_deref(), eager)?,
-                _ => http::fetch(&self.remote, &address, None)?.0.to_string(),
-            };
-            self.remote.remember(&key, &revision).map(|()| revision)
+        let revision = if spec.kind == Kind::Git {
+            Repository::new(&self.remote, &address).fetch(spec.reference.as_deref(), eager)?
+        } else {
+            let (digest, _) = http::fetch(&self.remote, &address, None)?;
+            digest.to_string()
         };
-        once.get_or_init(ask).clone()
+        self.remote.remember(spec.source_id(), &revision)?;
+        Ok(revision)
     }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn open_local(remote: &RemoteAccess, path: &Path) -> Result<Arc<dyn Store>> {

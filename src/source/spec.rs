@@ -4,6 +4,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::id::SourceId;
 use crate::base::ErrorKind;
 use crate::base::{Digest, Env, Problem, Result, Text, paths, t, url};
 
@@ -32,6 +33,11 @@ pub(crate) struct Spec {
     pub reference: Option<String>,
     pub sha256: Option<Digest>,
     pub subdir: String,
+    /// Whether it was given to a command. The manifest then gets the address without its credentials.
+    pub is_typed: bool,
+    /// How many other sources before it, among one section's collections, look the same without
+    /// their credentials. The lock has nothing else to tell them apart by.
+    pub lookalikes_before: usize,
 }
 
 /// Whether `text` is a full commit id or SHA-256 digest.
@@ -88,19 +94,25 @@ impl Spec {
                 )));
             }
         };
-        Ok(Self { kind, written: written.into(), local, reference: None, sha256: None, subdir: String::new() })
+        Ok(Self::unchecked(kind, written.into(), local))
+    }
+
+    fn unchecked(kind: Kind, written: String, local: Option<PathBuf>) -> Self {
+        Self {
+            kind,
+            written,
+            local,
+            reference: None,
+            sha256: None,
+            subdir: String::new(),
+            is_typed: false,
+            lookalikes_before: 0,
+        }
     }
 
     /// A folder or file by its absolute path.
     pub fn of_path(path: &Path) -> Self {
-        Self {
-            kind: Kind::Path,
-            written: paths::slashed(path),
-            local: Some(path.to_owned()),
-            reference: None,
-            sha256: None,
-            subdir: String::new(),
-        }
+        Self::unchecked(Kind::Path, paths::slashed(path), Some(path.to_owned()))
     }
 
     /// The same source as a manifest in `folder` writes it, given that it lies there or in `home`.
@@ -141,10 +153,29 @@ impl Spec {
         url::redact(&self.written)
     }
 
-    /// Tells the collections of one section apart.
+    /// The key of a collection in the lock. It holds no credential; see [`Spec::source_id`] for identity.
     pub fn id(&self) -> String {
-        let reference = self.reference.as_ref().map(|reference| format!("@{reference}")).unwrap_or_default();
-        format!("{}{reference}{}{}", self.public(), if self.subdir.is_empty() { "" } else { "#" }, self.subdir)
+        let mut key = self.public();
+        if let Some(reference) = &self.reference {
+            key += &format!("@{reference}");
+        }
+        if !self.subdir.is_empty() {
+            key += &format!("#{}", self.subdir);
+        }
+        if self.lookalikes_before > 0 {
+            key += &format!(" ({})", self.lookalikes_before + 1);
+        }
+        key
+    }
+
+    /// What is fetched for it. Two specs that differ only in `subdir` have the same id.
+    pub fn source_id(&self) -> SourceId {
+        SourceId::new(&self.address(), self.reference.as_deref())
+    }
+
+    /// The id that it has once it is written to a manifest without its credentials.
+    pub(super) fn public_source_id(&self) -> SourceId {
+        SourceId::new(&url::redact(&self.address()), self.reference.as_deref())
     }
 
     /// A short name for output, such as `anthropics/skills@9d2f1ae`.

@@ -10,52 +10,113 @@ use super::{Op, Verb, disk};
 use crate::base::document::Document;
 use crate::base::{HashMap, url};
 
-/// Ends an address whose credentials were left out.
+/// Ends an address whose credentials were left out. Where several addresses look the same without
+/// them, this stands for the last one, and the others add their position, as in `-0`.
 const WITHHELD: &str = "#credentials-withheld";
 
-/// The addresses in a text that have credentials, each by its form without them.
-fn credentialed(text: &str) -> HashMap<String, &str> {
-    url::addresses(text).map(|full| (url::redact(full), full)).filter(|(bare, full)| bare != full).collect()
+/// Pairs each address in `text` that has credentials with the placeholder that stands for it in history.
+fn placeholders(text: &str, redact: fn(&str) -> String) -> Vec<(&str, String)> {
+    let mut lookalikes = HashMap::<String, Vec<&str>>::default();
+    for address in url::addresses(text) {
+        let redacted = redact(address);
+        if redacted != address {
+            let addresses = lookalikes.entry(redacted).or_default();
+            addresses.retain(|other| *other != address);
+            addresses.push(address);
+        }
+    }
+    let mut pairs = Vec::new();
+    for (redacted, addresses) in lookalikes {
+        for (position, address) in addresses.iter().enumerate() {
+            let is_last = position + 1 == addresses.len();
+            let suffix = if is_last { String::new() } else { format!("-{position}") };
+            pairs.push((*address, format!("{redacted}{WITHHELD}{suffix}")));
+        }
+    }
+    pairs
 }
 
-/// `None` if there is nothing to leave out.
+/// The bytes of `copy` without the credentials that `live` has, or `None` if it holds none of them.
 fn withheld(copy: &Document, live: &Document) -> Option<Vec<u8>> {
-    let known = Some(credentialed(&live.text)).filter(|known| !known.is_empty())?;
-    let text = url::map_addresses(&copy.text, |full| match url::redact(full) {
-        bare if known.get(&bare) == Some(&full) => bare + WITHHELD,
-        _ => full.into(),
+    let placeholders: HashMap<_, _> = placeholders(&live.text, url::redact).into_iter().collect();
+    if placeholders.is_empty() {
+        return None;
+    }
+    let text = url::map_addresses(&copy.text, |address| match placeholders.get(address) {
+        Some(placeholder) => placeholder.clone(),
+        None => address.to_owned(),
     });
     (text != copy.text).then(|| copy.with_text(text).encode())
 }
 
 /// A copy with the credentials that `live` has by now.
 pub(super) fn restored(copy: &Document, live: &Document) -> Document {
-    let known = credentialed(&live.text);
-    let restore = |bare| known.get(bare).copied().unwrap_or(bare).to_owned();
-    copy.with_text(url::map_addresses(&copy.text, |address| {
-        address.strip_suffix(WITHHELD).map_or_else(|| address.into(), restore)
+    let mut addresses = HashMap::default();
+    for redact in [url::redact_broadly, url::redact] {
+        for (address, placeholder) in placeholders(&live.text, redact) {
+            addresses.insert(placeholder, address);
+        }
+    }
+    copy.with_text(url::map_addresses(&copy.text, |word| match word.rsplit_once(WITHHELD) {
+        Some((redacted, _)) => addresses.get(word).copied().unwrap_or(redacted).to_owned(),
+        None => word.to_owned(),
     }))
 }
 
-/// A patch is not rebuildable: it holds a skill's text, which history keeps as it is.
-fn written(op: &Op) -> Option<Document> {
-    Document::decode(&op.path, op.document.as_ref().filter(|_| op.verb == Verb::Replace && op.old.rebuildable)?).ok()
+/// The document that an operation writes over an older one. A patch is not rebuildable and does not
+/// count: it holds a skill's text, which history keeps as it is.
+fn written_document(op: &Op) -> Option<Document> {
+    if op.verb != Verb::Replace || !op.old.rebuildable {
+        return None;
+    }
+    Document::decode(&op.path, op.document.as_ref()?).ok()
 }
 
+/// Whether the journal's copy of what an operation writes lacks credentials.
 pub(super) fn are_withheld(op: &Op) -> bool {
-    written(op).is_some_and(|written| written.text.contains(WITHHELD))
+    written_document(op).is_some_and(|written| written.text.contains(WITHHELD))
 }
 
-/// Leaves them out of the journal's copy of what an operation writes.
+/// Leaves credentials out of the journal's copy of what an operation writes.
 pub(super) fn withhold_written(op: &mut Op) {
-    if let Some(bytes) = written(op).and_then(|written| withheld(&written, &written)) {
+    if let Some(written) = written_document(op)
+        && let Some(bytes) = withheld(&written, &written)
+    {
         op.document = Some(bytes);
     }
 }
 
-/// Leaves them out of what a step displaced, once it can't be rolled back any more.
+/// Leaves credentials out of what a step displaced. Call it once the step can't be rolled back any more.
 pub(super) fn withhold_kept(step: &Step, run: &Path) -> io::Result<()> {
-    let read = |path: &Path| Document::read_verbatim(path).ok().flatten();
-    let copy = || withheld(&read(&step.kept(run))?, &read(&step.op.path)?);
-    are_withheld(&step.op).then(copy).flatten().map_or(Ok(()), |bytes| disk::rewrite(&step.kept(run), &bytes))
+    if are_withheld(&step.op)
+        && let Ok(Some(kept)) = Document::read_verbatim(&step.kept(run))
+        && let Ok(Some(live)) = Document::read_verbatim(&step.op.path)
+        && let Some(bytes) = withheld(&kept, &live)
+    {
+        disk::rewrite(&step.kept(run), &bytes)?;
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn document(text: &str) -> Document {
+        Document::new("skills.toml".into(), text.into())
+    }
+
+    #[test]
+    fn addresses_that_differ_only_in_a_secret_are_all_withheld_and_restored() {
+        let live = document("a = 'https://h/x?key=one'\nb = 'https://h/x?key=two'\n");
+        let copy = String::from_utf8(withheld(&live, &live).unwrap()).unwrap();
+        assert!(!copy.contains("key="), "{copy}");
+        assert_eq!(restored(&document(&copy), &live).text, live.text);
+    }
+
+    #[test]
+    fn an_ordinary_parameter_that_history_lacks_is_restored() {
+        let live = document("a = 'https://h/x?author=one'");
+        assert_eq!(restored(&document("a = 'https://h/x#credentials-withheld'"), &live).text, live.text);
+    }
 }
