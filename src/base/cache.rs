@@ -13,7 +13,7 @@ use super::stamp::{StatFingerprint, under};
 use super::{HashMap, HashSet, frame};
 
 /// Raise this with any change to a cached type, or to how a cached value is computed.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 struct Entry<V> {

@@ -8,11 +8,11 @@ use super::error_kind::ErrorKind;
 use super::{Digest, Problem, Result, limits, t};
 
 /// What consumes one file's bytes.
-pub(crate) type Reading<'a> = &'a mut dyn FnMut(&mut dyn Read) -> io::Result<()>;
+pub(crate) type Consumer<'a> = &'a mut dyn FnMut(&mut dyn Read) -> io::Result<()>;
 
 /// Something that holds many files, each under a key of its own choosing.
 pub(crate) trait Blobs: Send + Sync {
-    fn read(&self, key: &str, consume: Reading) -> io::Result<()>;
+    fn read(&self, key: &str, consume: Consumer) -> io::Result<()>;
 }
 
 #[derive(Clone)]
@@ -23,7 +23,7 @@ pub(crate) enum Content {
 }
 
 impl Content {
-    pub fn read(&self, consume: Reading) -> io::Result<()> {
+    pub fn read(&self, consume: Consumer) -> io::Result<()> {
         match self {
             Self::Bytes(bytes) => consume(&mut &bytes[..]),
             Self::File(path) => consume(&mut fs_err::File::open(path)?),
@@ -98,14 +98,18 @@ impl NewFile {
     }
 }
 
-/// Takes copies of files while they are first read, so that those which are then installed are read once.
+/// Stages a new skill's files while they are read to be hashed, which is before there is a plan.
+///
+/// Without it, a first install would read every file twice. Sources call it, and the transaction
+/// implements it, so neither needs to know the other.
 pub(crate) trait EarlyStaging: Sync {
-    /// Announces the files of what may be installed as `folder`. `None` if it does not want them.
-    fn expect(&self, folder: &Path, files: &[&str]) -> Option<Receiver<'_>>;
+    /// Announces the files of a skill that may be installed as `folder`. Returns where to send each
+    /// one, or `None` if they are not to be staged early.
+    fn begin_folder(&self, folder: &Path, files: &[&str]) -> Option<FileSink<'_>>;
 }
 
 /// Takes a file's path within its folder, its digest, whether it is executable, and its bytes.
-pub(crate) type Receiver<'a> = Box<dyn Fn(&str, Digest, bool, &[u8]) + Sync + 'a>;
+pub(crate) type FileSink<'a> = Box<dyn Fn(&str, Digest, bool, &[u8]) + Sync + 'a>;
 
 pub(crate) fn stale(message: super::Text) -> Problem {
     Problem::new(ErrorKind::Stale, message)

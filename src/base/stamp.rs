@@ -130,7 +130,7 @@ impl StatFingerprint {
     }
 
     /// These witnesses of one file, for a base that is the imaginary `part` inside that file.
-    pub fn seen_from(&self, part: &str) -> Self {
+    pub fn rebased_to(&self, part: &str) -> Self {
         let up = "../".repeat(part.split('/').filter(|name| !name.is_empty()).count());
         Self { paths: self.paths().flat_map(|_| [&up, "\0"]).collect(), stamps: self.stamps.clone(), ..*self }
     }

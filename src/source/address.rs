@@ -1,12 +1,14 @@
 //! Works out which source a person means by what they typed or pasted.
 
-use super::spec::is_scp;
-use super::{Kind, RemoteAccess, Spec, git};
+use super::git;
+use super::network::RemoteAccess;
+use super::spec::{Kind, Spec, is_scp};
 use crate::base::ErrorKind;
 use crate::base::{Problem, Result, paths, t};
 use crate::host::MAIN;
 
-const DOWNLOADS: [&str; 5] = [".zip", ".skill", ".tar.gz", ".tgz", ".md"];
+/// The endings of what is downloaded as a file, and not cloned.
+const DOWNLOAD_ENDINGS: [&str; 5] = [".zip", ".skill", ".tar.gz", ".tgz", ".md"];
 
 /// The source that `typed` means: a path, a URL, a link to a page of a repository, or `owner/repo`.
 pub(crate) fn interpret(remote: &RemoteAccess, typed: &str) -> Result<Spec> {
@@ -22,51 +24,58 @@ fn classify(remote: &RemoteAccess, typed: &str) -> Result<Spec> {
         let folder = if path.ends_with(MAIN) { path.parent().unwrap_or(&path) } else { &path };
         return if is_bare { new(Kind::Git, &paths::slashed(&path)) } else { Ok(Spec::of_path(folder)) };
     }
+
     let page = typed.split(['?', '#']).next().unwrap_or(typed).trim_end_matches('/');
-    let is_download = DOWNLOADS.iter().any(|ending| page.to_lowercase().ends_with(ending));
+    let is_download = DOWNLOAD_ENDINGS.iter().any(|ending| page.to_lowercase().ends_with(ending));
     if typed.starts_with("http://") || typed.starts_with("https://") {
-        let marks = ["/-/tree/", "/-/blob/", "/tree/", "/blob/"].into_iter().filter_map(|mark| page.split_once(mark));
-        return match marks
-            .filter(|(repository, _)| repository.matches('/').count() >= 3)
-            .min_by_key(|(repository, _)| repository.len())
-        {
-            Some((repository, rest)) => tree_link(remote, new(Kind::Git, repository)?, rest),
-            None if is_download || typed.contains('?') && !page.starts_with("https://github.com/") => {
-                new(Kind::Url, typed)
-            }
-            None => new(Kind::Git, page),
-        };
+        if let Some((repository, rest)) = split_tree_link(page) {
+            return tree_link(remote, new(Kind::Git, repository)?, rest);
+        }
+        // GitHub adds queries such as `?tab=readme` to a repository's own page.
+        let query_selects_file = typed.contains('?') && !page.starts_with("https://github.com/");
+        return if is_download || query_selects_file { new(Kind::Url, typed) } else { new(Kind::Git, page) };
     }
     if typed.contains("://") || is_scp(typed) {
         return new(Kind::Git, typed);
     }
-    let is_word = |word: &str| {
-        word.starts_with(|c: char| c.is_ascii_alphanumeric())
-            && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+
+    // What remains may be `owner/repo`, followed by `/subdir` and `@ref`.
+    let shorthand = typed.trim_start_matches("github.com/");
+    let (location, reference) = match shorthand.split_once('@') {
+        Some((location, reference)) => (location, Some(reference)),
+        None => (shorthand, None),
     };
-    let (short, reference) = typed
-        .trim_start_matches("github.com/")
-        .split_once('@')
-        .map_or((typed.trim_start_matches("github.com/"), None), |(short, reference)| (short, Some(reference)));
-    let mut parts = short.splitn(3, '/');
-    match (parts.next(), parts.next()) {
-        (Some(owner), Some(repository))
-            if is_word(owner) && is_word(repository) && !is_download && !env.cwd.join(owner).exists() =>
-        {
-            let mut spec = new(Kind::Git, &format!("https://github.com/{owner}/{repository}"))?;
-            spec.set_subdir(parts.next().unwrap_or_default())?;
-            reference.map(|reference| spec.set_ref(reference)).transpose()?;
-            Ok(spec)
-        }
-        _ => Err(Problem::new(
-            ErrorKind::SourceMissing,
-            t!("{path} does not exist", "{path} 不存在", path = path.display()),
-        )
-        .hint(t!(
+    let mut parts = location.splitn(3, '/');
+    let owner = parts.next().unwrap_or_default();
+    let repository = parts.next().unwrap_or_default();
+    let is_shorthand = is_github_name(owner) && is_github_name(repository) && !is_download;
+    if !is_shorthand || env.cwd.join(owner).exists() {
+        let message = t!("{path} does not exist", "{path} 不存在", path = path.display());
+        return Err(Problem::new(ErrorKind::SourceMissing, message).hint(t!(
             "give a folder, a .md, an archive, a URL, a git address or owner/repo",
             "请给出文件夹、.md、压缩包、URL、git 地址或 owner/repo"
-        ))),
+        )));
     }
+    let mut spec = new(Kind::Git, &format!("https://github.com/{owner}/{repository}"))?;
+    spec.set_subdir(parts.next().unwrap_or_default())?;
+    if let Some(reference) = reference {
+        spec.set_ref(reference)?;
+    }
+    Ok(spec)
+}
+
+fn is_github_name(word: &str) -> bool {
+    word.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+}
+
+/// Splits a link to a folder or file on GitHub or GitLab into the repository, and the branch and path.
+fn split_tree_link(page: &str) -> Option<(&str, &str)> {
+    ["/-/tree/", "/-/blob/", "/tree/", "/blob/"]
+        .into_iter()
+        .filter_map(|mark| page.split_once(mark))
+        .filter(|(repository, _)| repository.matches('/').count() >= 3)
+        .min_by_key(|(repository, _)| repository.len())
 }
 
 /// In `tree/fix/x/skills/y`, only the remote knows where the branch ends and the folder begins.

@@ -10,28 +10,32 @@ use std::sync::Arc;
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use zip::ZipArchive;
 
-use super::index::{Indexed, Listing};
+use super::index::{Index, Indexed};
 use super::reopening::Reopening;
 use super::spool::Spool;
 use super::store::{Node, Store, refused};
 use crate::base::ErrorKind;
-use crate::base::content::{Blobs, Reading};
+use crate::base::content::{Blobs, Consumer};
 use crate::base::stamp::StatFingerprint;
 use crate::base::{HashSet, Problem, Result, Text, limits, t};
 
 /// The archive at `path`; `None` if the file is not one.
-pub(super) fn open(path: &Path, opened_as: StatFingerprint, scratch: &Path) -> Result<Option<Arc<dyn Store>>> {
+pub(super) fn open(path: &Path, fingerprint: StatFingerprint, scratch: &Path) -> Result<Option<Arc<dyn Store>>> {
     let mut file = Reopening::new(path)?;
-    let (packed, mut magic) = (file.size, Vec::new());
+    let packed = file.size;
+    let mut magic = Vec::new();
     (&mut file).take(2).read_to_end(&mut magic)?;
     file.rewind()?;
-    let (listing, blobs) = match &magic[..] {
+    let (index, blobs) = match &magic[..] {
         b"PK" => zip(file, Budget { packed, unpacked: 0 })?,
         b"\x1f\x8b" => tar(file, Budget { packed, unpacked: 0 }, scratch)?,
         _ => return Ok(None),
     };
-    let store = Indexed { listing, blobs, opened_as };
-    store.listing.links().try_for_each(|(link, _)| store.resolve(link, None).map(drop))?;
+    let store = Indexed { index, blobs, fingerprint };
+    // One link that escapes or loops refuses the whole archive.
+    for (link, _) in store.index.links() {
+        store.resolve(link, None)?;
+    }
     Ok(Some(Arc::new(store)))
 }
 
@@ -66,19 +70,23 @@ fn name_decoder(names: Vec<&[u8]>) -> impl Fn(&[u8]) -> String + use<> {
         detector.guess(Some(b"cn"), Utf8Detection::Deny)
     });
     move |name| {
-        let encoding = encoding.filter(|_| str::from_utf8(name).is_err()).unwrap_or(encoding_rs::UTF_8);
+        let encoding = match encoding {
+            Some(legacy) if str::from_utf8(name).is_err() => legacy,
+            _ => encoding_rs::UTF_8,
+        };
         encoding.decode_without_bom_handling(name).0.into_owned()
     }
 }
 
-fn zip(file: Reopening, mut budget: Budget) -> Result<(Listing, Arc<dyn Blobs>)> {
+fn zip(file: Reopening, mut budget: Budget) -> Result<(Index, Arc<dyn Blobs>)> {
     let archive = ZipArchive::new(file).map_err(damaged)?;
     let entries: Vec<_> =
         (0..archive.len()).map(|index| archive.by_index_data(index)).collect::<Result<_, _>>().map_err(damaged)?;
     let decode = name_decoder(entries.iter().map(|entry| entry.name_raw()).collect());
-    let mut listing = Listing::default();
-    for (index, entry) in entries.iter().enumerate() {
-        let (name, key) = (decode(entry.name_raw()), index.to_string());
+    let mut index = Index::default();
+    for (position, entry) in entries.iter().enumerate() {
+        let name = decode(entry.name_raw());
+        let key = position.to_string();
         if entry.encrypted() {
             return Err(refused(&name, t!("it is encrypted", "已加密")));
         }
@@ -88,21 +96,23 @@ fn zip(file: Reopening, mut budget: Budget) -> Result<(Listing, Arc<dyn Blobs>)>
             mode if mode & 0o170_000 == 0o120_000 => Node::Link,
             mode => Node::File { key: key.clone(), executable: mode & 0o100 != 0 },
         };
-        listing.add_untrusted(&name, node, &key)?;
+        index.add_untrusted(&name, node, &key)?;
     }
     let closed = archive.clone();
     let start = archive.central_directory_start();
     if let Some(name) = repeated_name(archive.into_inner(), start).map_err(damaged)? {
         return Err(refused(&decode(&name), t!("the name appears twice", "名称重复")));
     }
-    Ok((listing, Arc::new(Zip(closed))))
+    Ok((index, Arc::new(Zip(closed))))
 }
 
 /// The zip crate keeps only one of two entries with the same name, so the directory is read again.
 fn repeated_name(mut file: Reopening, directory: u64) -> io::Result<Option<Vec<u8>>> {
     file.seek(SeekFrom::Start(directory))?;
-    let (mut names, mut header) = (HashSet::default(), [0; 46]);
+    let mut names = HashSet::default();
+    let mut header = [0; 46];
     while file.read_exact(&mut header).is_ok() && header.starts_with(b"PK\x01\x02") {
+        // These are the lengths of the three fields that follow the header.
         let [name, extra, comment] =
             [28, 30, 32].map(|at| usize::from(u16::from_le_bytes([header[at], header[at + 1]])));
         let mut bytes = vec![0; name + extra + comment];
@@ -118,11 +128,12 @@ fn repeated_name(mut file: Reopening, directory: u64) -> io::Result<Option<Vec<u
 struct Zip(ZipArchive<Reopening>);
 
 impl Blobs for Zip {
-    fn read(&self, key: &str, consume: Reading) -> io::Result<()> {
+    fn read(&self, key: &str, consume: Consumer) -> io::Result<()> {
         let mut archive = self.0.clone();
-        let mut entry = archive.by_index(key.parse().map_err(damaged)?).map_err(damaged)?;
-        let mut declared =
-            (&mut entry).take(self.0.by_index_data(key.parse().map_err(damaged)?).map_err(damaged)?.size());
+        let position = key.parse().map_err(damaged)?;
+        let mut entry = archive.by_index(position).map_err(damaged)?;
+        let size = self.0.by_index_data(position).map_err(damaged)?.size();
+        let mut declared = (&mut entry).take(size);
         consume(&mut declared)?;
         // Reading past the end is what checks the CRC.
         if declared.limit() == 0 && entry.read(&mut [0]).map_err(damaged)? > 0 {
@@ -135,30 +146,38 @@ impl Blobs for Zip {
 /// What may stand between two entries of a tar: padding, a header, a long name, extended attributes.
 const HEADER_BYTES: u64 = 256 << 10;
 
-/// The tar crate reads a long name whole, however long it claims to be, so the stream is rationed.
-struct Rationed<'a, R>(R, &'a Cell<u64>);
+/// Fails once more than the allowance is read. The tar crate reads a long name whole, however long
+/// it claims to be, so the allowance is set anew for each entry.
+struct LimitedReader<'a, R> {
+    inner: R,
+    allowance: &'a Cell<u64>,
+}
 
-impl<R: Read> Read for Rationed<'_, R> {
+impl<R: Read> Read for LimitedReader<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.0.read(buffer)?;
-        let left = self.1.get().checked_sub(count as u64).ok_or_else(|| io::Error::other("a header is too large"))?;
-        self.1.set(left);
+        let count = self.inner.read(buffer)?;
+        let Some(left) = self.allowance.get().checked_sub(count as u64) else {
+            return Err(io::Error::other("a header is too large"));
+        };
+        self.allowance.set(left);
         Ok(count)
     }
 }
 
 /// A compressed tar can only be read in order, so its files are spooled as they pass.
-fn tar(file: Reopening, mut budget: Budget, scratch: &Path) -> Result<(Listing, Arc<dyn Blobs>)> {
-    let (spool, mut entries) = (Spool::new(scratch), Vec::new());
+fn tar(file: Reopening, mut budget: Budget, scratch: &Path) -> Result<(Index, Arc<dyn Blobs>)> {
+    let spool = Spool::new(scratch);
+    let mut entries = Vec::new();
     let allowance = Cell::new(HEADER_BYTES);
-    let stream = Rationed(flate2::read::MultiGzDecoder::new(file), &allowance);
+    let stream = LimitedReader { inner: flate2::read::MultiGzDecoder::new(file), allowance: &allowance };
     for entry in tar::Archive::new(stream).entries().map_err(damaged)? {
         let mut entry = entry.map_err(damaged)?;
-        let (name, kind, key) =
-            (entry.path_bytes().into_owned(), entry.header().entry_type(), entries.len().to_string());
+        let name = entry.path_bytes().into_owned();
+        let kind = entry.header().entry_type();
+        let key = entries.len().to_string();
         let target = entry.link_name_bytes().unwrap_or_default().into_owned();
-        budget
-            .spend(&String::from_utf8_lossy(&name), entry.size().saturating_add((name.len() + target.len()) as u64))?;
+        let size = entry.size().saturating_add((name.len() + target.len()) as u64);
+        budget.spend(&String::from_utf8_lossy(&name), size)?;
         allowance.set(entry.size() + HEADER_BYTES);
         let node = if kind.is_dir() {
             Node::Folder
@@ -182,7 +201,9 @@ fn tar(file: Reopening, mut budget: Budget, scratch: &Path) -> Result<(Listing, 
         }
     }
     let decode = name_decoder(entries.iter().map(|(name, ..)| &name[..]).collect());
-    let mut listing = Listing::default();
-    entries.into_iter().try_for_each(|(name, node, key)| listing.add_untrusted(&decode(&name), node, &key))?;
-    Ok((listing, Arc::new(spool)))
+    let mut index = Index::default();
+    for (name, node, key) in entries {
+        index.add_untrusted(&decode(&name), node, &key)?;
+    }
+    Ok((index, Arc::new(spool)))
 }

@@ -2,14 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Seen;
-use super::store::{Node, Store, leaves, loops, refused};
-use crate::base::content::Reading;
+use super::recorder::StatRecorder;
+use super::store::{Node, Store, link_escapes, link_loops, refused};
+use crate::base::content::Consumer;
 use crate::base::problem::{is_absent, optional};
 use crate::base::stamp::{is_executable, under};
 use crate::base::{Result, paths, t};
 use crate::host::MAIN;
 
+/// A store that reads straight from the disk. A file's key is its path.
 pub(super) struct Folder {
     pub base: PathBuf,
     pub home: PathBuf,
@@ -21,8 +22,11 @@ impl Folder {
     /// Links may lead anywhere in the source's repository, unless that is the whole home folder.
     fn contains(&self, real: &Path) -> bool {
         let base = paths::real(&self.base);
-        let repository = paths::repository(&base).filter(|repository| !paths::real(&self.home).starts_with(repository));
-        real.strip_prefix(repository.unwrap_or(&base)).is_ok_and(|inside| !inside.iter().any(|part| part == ".git"))
+        let boundary = match paths::repository(&base) {
+            Some(repository) if !paths::real(&self.home).starts_with(repository) => repository,
+            _ => &base,
+        };
+        real.strip_prefix(boundary).is_ok_and(|inside| !inside.iter().any(|part| part == ".git"))
     }
 }
 
@@ -36,14 +40,14 @@ fn node(path: String, kind: std::fs::FileType) -> Node {
 }
 
 impl Store for Folder {
-    fn resolve(&self, path: &str, seen: Option<&mut Seen>) -> Result<Option<(String, Node)>> {
+    fn resolve(&self, path: &str, recorder: Option<&mut StatRecorder>) -> Result<Option<(String, Node)>> {
         let full = under(&self.base, path);
         let is_linked =
             !path.is_empty() && paths::parents(path).chain([path]).any(|part| under(&self.base, part).is_symlink());
-        let meta = match seen {
-            Some(seen) => {
-                seen.witnesses.behind_link |= is_linked;
-                seen.see(path)
+        let meta = match recorder {
+            Some(recorder) => {
+                recorder.fingerprint.behind_link |= is_linked;
+                recorder.record(path)
             }
             None => std::fs::metadata(&full),
         };
@@ -51,19 +55,22 @@ impl Store for Folder {
         // A skill that is linked in file by file still has its SKILL.md.
         let is_excused = self.lenient && path.starts_with(MAIN);
         if is_linked && !is_excused && !self.contains(&paths::real(&full)) {
-            return refuse(leaves(path));
+            return refuse(link_escapes(path));
         }
-        match meta {
-            Err(error) if is_linked && !is_absent(&error) => refuse(loops(path)),
-            Err(_) => {
-                Ok(optional(fs_err::metadata(&full))?.map(|meta| (path.into(), node(path.into(), meta.file_type()))))
-            }
-            Ok(meta) => Ok(Some((path.into(), node(path.into(), meta.file_type())))),
-        }
+        let meta = match meta {
+            Ok(meta) => Some(meta),
+            Err(error) if is_linked && !is_absent(&error) => return refuse(link_loops(path)),
+            // A failure is repeated through `fs_err`, whose error names the path.
+            Err(_) => optional(fs_err::metadata(&full))?,
+        };
+        Ok(meta.map(|meta| (path.into(), node(path.into(), meta.file_type()))))
     }
 
-    fn children(&self, folder: &str, seen: Option<&mut Seen>) -> Result<Vec<(String, Node)>> {
-        seen.map(|seen| seen.see(folder));
+    fn children(&self, folder: &str, recorder: Option<&mut StatRecorder>) -> Result<Vec<(String, Node)>> {
+        if let Some(recorder) = recorder {
+            // A folder that can't be read fails below, with a better message.
+            let _ = recorder.record(folder);
+        }
         let mut children = Vec::new();
         for entry in fs_err::read_dir(under(&self.base, folder))? {
             let entry = entry?;
@@ -71,18 +78,21 @@ impl Store for Folder {
                 refused(&paths::join(folder, &name.to_string_lossy()), t!("its name is not UTF-8", "名称不是 UTF-8"))
             })?;
             let node = node(paths::join(folder, &name), entry.file_type()?);
-            children.extend((!self.lenient || !matches!(node, Node::Special)).then_some((name, node)));
+            if self.lenient && matches!(node, Node::Special) {
+                continue;
+            }
+            children.push((name, node));
         }
         children.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         Ok(children)
     }
 
-    fn read(&self, key: &str, consume: Reading) -> std::io::Result<()> {
+    fn read(&self, key: &str, consume: Consumer) -> std::io::Result<()> {
         consume(&mut fs_err::File::open(under(&self.base, key))?)
     }
 
-    fn note(&self, path: &str, seen: &mut Seen) -> Result<Option<bool>> {
-        Ok(seen.see(path).ok().map(|meta| is_executable(&meta)))
+    fn record_file(&self, path: &str, recorder: &mut StatRecorder) -> Result<Option<bool>> {
+        Ok(recorder.record(path).ok().map(|meta| is_executable(&meta)))
     }
 
     fn is_folder(&self) -> bool {

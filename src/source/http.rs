@@ -40,8 +40,8 @@ fn explain(remote: &RemoteAccess, address: &str, error: ureq::Error) -> Problem 
 /// The file with the `expected` digest, or whatever the address serves now.
 pub(super) fn fetch(remote: &RemoteAccess, address: &str, expected: Option<Digest>) -> Result<(Digest, PathBuf)> {
     let path_of = |digest: Digest| remote.cached("downloads", &digest.to_string());
-    if let Some(digest) =
-        expected.filter(|&digest| Digest::of_file(&path_of(digest)).is_ok_and(|actual| actual == digest))
+    if let Some(digest) = expected
+        && Digest::of_file(&path_of(digest)).is_ok_and(|actual| actual == digest)
     {
         return Ok((digest, path_of(digest)));
     }
@@ -53,11 +53,15 @@ pub(super) fn fetch(remote: &RemoteAccess, address: &str, expected: Option<Diges
         return Err(limits::too_large(limits::DOWNLOAD_BYTES));
     }
     fs_err::create_dir_all(remote.scratch())?;
-    let (mut file, mut done) = (tempfile::NamedTempFile::new_in(remote.scratch())?, 0);
+    let mut file = tempfile::NamedTempFile::new_in(remote.scratch())?;
+    let mut done = 0;
     let mut body = response.into_body().into_reader().take(limits::DOWNLOAD_BYTES + 1);
     let streamed = Digest::stream(&mut body, |chunk| {
         done += chunk.len() as u64;
-        transfer.iter().for_each(|transfer| transfer.advance(done, total));
+        if let Some(transfer) = &transfer {
+            transfer.advance(done, total);
+        }
+        // As a `Problem`, a failure to write is not taken for one of the network.
         file.write_all(chunk).map_err(|error| Problem::from(error).into())
     });
     let (digest, size) = streamed
@@ -65,7 +69,9 @@ pub(super) fn fetch(remote: &RemoteAccess, address: &str, expected: Option<Diges
     if size > limits::DOWNLOAD_BYTES {
         return Err(limits::too_large(limits::DOWNLOAD_BYTES));
     }
-    if let Some(expected) = expected.filter(|&expected| expected != digest) {
+    if let Some(expected) = expected
+        && expected != digest
+    {
         let public = url::redact(address);
         return Err(Problem::new(
             ErrorKind::Checksum,
@@ -77,7 +83,9 @@ pub(super) fn fetch(remote: &RemoteAccess, address: &str, expected: Option<Diges
         .remedy(Remedy::CorrectKeyOrUpdate("sha256")));
     }
     let path = path_of(digest);
-    path.parent().map(fs_err::create_dir_all).transpose()?;
+    if let Some(folder) = path.parent() {
+        fs_err::create_dir_all(folder)?;
+    }
     file.persist(&path).map_err(|error| error.error)?;
     Ok((digest, path))
 }

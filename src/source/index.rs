@@ -1,16 +1,20 @@
-//! A source whose whole listing is in memory: an archive, a commit, or files about to be written.
+//! A source whose whole list of files is in memory: an archive, a commit, or files about to be written.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::Seen;
-use super::store::{Files, Node, Store, leaves, loops, refused};
-use crate::base::content::{Blobs, Content, NewFile, Reading};
+use super::recorder::StatRecorder;
+use super::store::{Files, Node, Store, link_escapes, link_loops, refused};
+use crate::base::content::{Blobs, Consumer, Content, NewFile};
 use crate::base::stamp::StatFingerprint;
 use crate::base::{HashMap, Result, limits, paths, t};
 
+/// How many links one path may pass through, as on Linux.
+const MAX_LINKS: usize = 40;
+
+/// The folders, files and links of a source, without their content.
 #[derive(Default)]
-pub(super) struct Listing {
+pub(super) struct Index {
     /// The entries of each folder.
     folders: HashMap<String, BTreeMap<String, Node>>,
     /// The key under which each link's target can be read.
@@ -20,7 +24,7 @@ pub(super) struct Listing {
     count: usize,
 }
 
-impl Listing {
+impl Index {
     /// Adds an entry under the name that an archive gives it, which is not to be trusted.
     pub fn add_untrusted(&mut self, name: &str, node: Node, key: &str) -> Result<()> {
         self.count += 1;
@@ -38,6 +42,7 @@ impl Listing {
         if path.is_empty() { Ok(()) } else { self.add(&path, node, key) }
     }
 
+    /// Adds an entry, and the folders above it. A link's target can be read under `key`.
     pub fn add(&mut self, path: &str, node: Node, key: &str) -> Result<()> {
         let (parent, name) = path.rsplit_once('/').unwrap_or(("", path));
         if !parent.is_empty() && !self.folders.contains_key(parent) {
@@ -60,70 +65,85 @@ impl Listing {
 
     /// Walks `path` as a filesystem would, reading link targets with `read`.
     pub fn resolve(&self, path: &str, read: impl Fn(&str) -> Result<Vec<u8>>) -> Result<Option<(String, Node)>> {
+        // The parts that are still to walk, with the next one last.
         let mut pending: Vec<String> = path.rsplit('/').map(String::from).collect();
-        let (mut at, mut node, mut hops) = (String::new(), self.single.clone().unwrap_or(Node::Folder), 0);
+        let mut current = String::new();
+        let mut node = self.single.clone().unwrap_or(Node::Folder);
+        let mut links_followed = 0;
         while let Some(part) = pending.pop() {
             match part.as_str() {
                 "" | "." => {}
-                ".." if at.is_empty() => return Err(leaves(path)),
-                ".." => (at, node) = (at.rsplit_once('/').map_or("", |split| split.0).to_owned(), Node::Folder),
-                name => match self.folders.get(&at).and_then(|children| children.get(name)) {
+                ".." if current.is_empty() => return Err(link_escapes(path)),
+                ".." => {
+                    current.truncate(current.rfind('/').unwrap_or(0));
+                    node = Node::Folder;
+                }
+                name => match self.folders.get(&current).and_then(|children| children.get(name)) {
                     None => return Ok(None),
-                    Some(Node::Link) if hops == 40 => return Err(loops(path)),
+                    Some(Node::Link) if links_followed == MAX_LINKS => return Err(link_loops(path)),
                     Some(Node::Link) => {
-                        let target =
-                            String::from_utf8_lossy(&read(&self.links[&paths::join(&at, name)])?).replace('\\', "/");
-                        if target.starts_with('/') || target.get(1..2) == Some(":") {
-                            return Err(leaves(path));
+                        let bytes = read(&self.links[&paths::join(&current, name)])?;
+                        let target = String::from_utf8_lossy(&bytes).replace('\\', "/");
+                        let is_absolute = target.starts_with('/') || target.get(1..2) == Some(":");
+                        if is_absolute {
+                            return Err(link_escapes(path));
                         }
                         pending.extend(target.rsplit('/').map(String::from));
-                        hops += 1;
+                        links_followed += 1;
                     }
-                    Some(child) => (at, node) = (paths::join(&at, name), child.clone()),
+                    Some(child) => {
+                        current = paths::join(&current, name);
+                        node = child.clone();
+                    }
                 },
             }
         }
-        Ok(Some((at, node)))
+        Ok(Some((current, node)))
     }
 
+    /// The path of each link, with the key of its target.
     pub fn links(&self) -> impl Iterator<Item = (&String, &String)> {
         self.links.iter()
     }
 }
 
-/// A listing with the bytes behind it.
+/// An index with the bytes behind it.
 pub(super) struct Indexed {
-    pub listing: Listing,
+    pub index: Index,
     pub blobs: Arc<dyn Blobs>,
     /// The state of a local archive before it was opened.
-    pub opened_as: StatFingerprint,
+    pub fingerprint: StatFingerprint,
 }
 
 /// A source of these files. One with an empty path is the source itself.
 pub(super) fn of_files(files: Vec<(String, NewFile)>) -> Result<Arc<dyn Store>> {
-    let mut listing = Listing::default();
-    for (index, (path, file)) in files.iter().enumerate() {
-        let node = Node::File { key: index.to_string(), executable: file.executable };
-        if path.is_empty() { listing.single = Some(node) } else { listing.add(path, node, "")? }
+    let mut index = Index::default();
+    for (position, (path, file)) in files.iter().enumerate() {
+        let node = Node::File { key: position.to_string(), executable: file.executable };
+        if path.is_empty() {
+            index.single = Some(node);
+        } else {
+            index.add(path, node, "")?;
+        }
     }
     let blobs = Arc::new(Files(files.into_iter().map(|(_, file)| file).collect()));
-    Ok(Arc::new(Indexed { listing, blobs, opened_as: StatFingerprint::default() }))
+    Ok(Arc::new(Indexed { index, blobs, fingerprint: StatFingerprint::default() }))
 }
 
 impl Store for Indexed {
-    fn resolve(&self, path: &str, _seen: Option<&mut Seen>) -> Result<Option<(String, Node)>> {
-        self.listing.resolve(path, |key| Content::Blob(self.blobs.clone(), key.into()).bytes(4096))
+    fn resolve(&self, path: &str, _recorder: Option<&mut StatRecorder>) -> Result<Option<(String, Node)>> {
+        self.index.resolve(path, |key| Content::Blob(self.blobs.clone(), key.into()).bytes(4096))
     }
 
-    fn children(&self, folder: &str, _seen: Option<&mut Seen>) -> Result<Vec<(String, Node)>> {
-        Ok(self.listing.children(folder))
+    fn children(&self, folder: &str, _recorder: Option<&mut StatRecorder>) -> Result<Vec<(String, Node)>> {
+        Ok(self.index.children(folder))
     }
 
-    fn read(&self, key: &str, consume: Reading) -> std::io::Result<()> {
+    fn read(&self, key: &str, consume: Consumer) -> std::io::Result<()> {
         self.blobs.read(key, consume)
     }
 
-    fn opened_as(&self, part: &str) -> StatFingerprint {
-        self.opened_as.seen_from(part)
+    fn initial_fingerprint(&self, part: &str) -> StatFingerprint {
+        self.fingerprint.rebased_to(part)
     }
 }

@@ -66,11 +66,13 @@ impl Mirrors {
     }
 }
 
+/// Decides for one run whether an address is contacted, and through which mirror.
 pub(crate) struct RemoteAccess {
     pub env: Env,
     pub network: Network,
     pub progress: Option<Arc<dyn Progress>>,
-    /// Addresses not to contact even when online.
+    /// Addresses not to contact even when online, in redacted form. The daemon fetches each address on a
+    /// thread of its own, and lists the others here.
     pub shunned: Vec<String>,
     /// The addresses that were needed and not contacted.
     pub missed: Mutex<BTreeSet<String>>,
@@ -89,6 +91,7 @@ impl RemoteAccess {
             .remedy(Remedy::ApplyOnline));
         }
         let mirrors = Mirrors::load(&self.env)?.mirrors;
+        // Of two prefixes of one address, the longer one sorts later.
         let longest = mirrors.iter().rev().find_map(|(from, to)| Some(format!("{to}{}", public.strip_prefix(from)?)));
         Ok(longest.unwrap_or_else(|| address.to_owned()))
     }

@@ -6,8 +6,11 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use super::folder::Folder;
 use super::git::{Commit, Repository};
 use super::id::SourceId;
+use super::network::RemoteAccess;
+use super::opened::{Source, SourceCaches};
+use super::spec::{Kind, Spec, is_object_id};
 use super::store::Store;
-use super::{Kind, RemoteAccess, Source, SourceCaches, Spec, archive, http, index, is_object_id};
+use super::{archive, http, index};
 use crate::base::ErrorKind;
 use crate::base::content::{Content, NewFile};
 use crate::base::problem::optional;
@@ -16,23 +19,26 @@ use crate::base::text::did_you_mean;
 use crate::base::{Digest, HashMap, Problem, Result, limits, paths, t, url};
 use crate::host::OFF;
 
+/// A result that the first thread to ask computes, while the others wait for it.
 type Once<T> = Arc<OnceLock<Result<T>>>;
 
+/// Turns specs into sources, and shares each among all who ask for it.
 pub(crate) struct Sources {
     pub remote: Arc<RemoteAccess>,
-    memory: Arc<SourceCaches>,
+    caches: Arc<SourceCaches>,
     /// What each branch or address points at now.
     revisions: Mutex<HashMap<SourceId, Once<String>>>,
     /// The revisions given to [`Sources::assume`], by source and `subdir`.
     assumed: Mutex<HashMap<(SourceId, String), String>>,
+    /// By local path, or by kind and revision.
     opened: Mutex<HashMap<PathBuf, Arc<Source>>>,
 }
 
 impl Sources {
-    pub fn new(remote: RemoteAccess, memory: Arc<SourceCaches>) -> Self {
+    pub fn new(remote: RemoteAccess, caches: Arc<SourceCaches>) -> Self {
         Self {
             remote: remote.into(),
-            memory,
+            caches,
             revisions: Mutex::default(),
             assumed: Mutex::default(),
             opened: Mutex::default(),
@@ -54,28 +60,33 @@ impl Sources {
 
     /// The source at `pinned`, or else as it is now. `eager` says that most of it will be wanted.
     pub fn get(&self, spec: &Spec, pinned: Option<&str>, eager: bool) -> Result<Arc<Source>> {
-        let (remote, address) = (self.remote.clone(), spec.address());
         let revision = match (spec.kind, pinned) {
             (Kind::Path, _) => None,
             (_, Some(pinned)) => Some(pinned.to_owned()),
             (_, None) => Some(self.resolve(spec, eager)?),
         };
-        // A remote revision names its content, so its base is no path and nothing witnesses it.
-        let base = revision.as_ref().map_or_else(
-            || spec.local.clone().unwrap_or_default(),
-            |revision| format!("{}@{revision}", spec.kind.key()).into(),
-        );
+        let base = match &revision {
+            // A revision names its content, so what is cached under it never goes stale.
+            Some(revision) => PathBuf::from(format!("{}@{revision}", spec.kind.key())),
+            None => spec.local.clone().unwrap_or_default(),
+        };
         let mut opened = locked(&self.opened);
-        let source = opened.entry(base.clone()).or_insert_with(|| {
-            let (kind, path, id) = (spec.kind, base.clone(), revision.clone().unwrap_or_default());
-            let open = move || match kind {
-                Kind::Path => open_local(&remote, &path),
-                Kind::Url => open_download(&remote, &address, &id),
-                Kind::Git => Ok(Commit::open(remote.clone(), address.clone(), id.clone(), eager)? as Arc<dyn Store>),
-            };
-            Source::new(base, revision, Some(self.memory.clone()), &spec.written, Box::new(open))
-        });
+        let source = opened.entry(base.clone()).or_insert_with(|| self.new_source(spec, base, revision, eager));
         Ok(source.clone())
+    }
+
+    fn new_source(&self, spec: &Spec, base: PathBuf, revision: Option<String>, eager: bool) -> Arc<Source> {
+        let remote = self.remote.clone();
+        let kind = spec.kind;
+        let address = spec.address();
+        let path = base.clone();
+        let id = revision.clone().unwrap_or_default();
+        let open = move || match kind {
+            Kind::Path => open_local(&remote, &path),
+            Kind::Url => open_download(&remote, &address, &id),
+            Kind::Git => Ok(Commit::open(remote.clone(), address.clone(), id.clone(), eager)? as Arc<dyn Store>),
+        };
+        Source::new(base, revision, Some(self.caches.clone()), &spec.written, Box::new(open))
     }
 
     /// A folder or `.md` that the user asks to have copied. An entry that would make it an unsafe
@@ -128,29 +139,33 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 fn open_local(remote: &RemoteAccess, path: &Path) -> Result<Arc<dyn Store>> {
-    let mut opened_as = StatFingerprint::default();
-    let meta = opened_as.see(path, "").or_else(|_| fs_err::metadata(path));
-    let Some(meta) = optional(meta)? else {
-        let siblings =
-            path.parent().and_then(|parent| std::fs::read_dir(parent).ok()).into_iter().flatten().flatten().take(2000);
-        let siblings: Vec<_> = siblings.filter_map(|entry| entry.file_name().into_string().ok()).collect();
-        let near =
-            did_you_mean(&path.file_name().unwrap_or_default().to_string_lossy(), siblings.iter().map(String::as_str));
-        return Err(Problem::new(
-            ErrorKind::SourceMissing,
-            t!("{path} does not exist", "{path} 不存在", path = path.display()),
-        )
-        .hint(near.unwrap_or_else(|| {
-            t!("correct `path`, which goes by the manifest's folder", "请更正 `path`（相对于清单所在的文件夹）")
-        })));
-    };
+    let mut fingerprint = StatFingerprint::default();
+    // A failure is repeated through `fs_err`, whose error names the path.
+    let meta = fingerprint.see(path, "").or_else(|_| fs_err::metadata(path));
+    let Some(meta) = optional(meta)? else { return Err(missing(path)) };
     let is_markdown = path.to_string_lossy().trim_end_matches(OFF).to_lowercase().ends_with(".md");
     if meta.is_dir() || is_markdown {
         return Ok(Arc::new(Folder { base: path.to_owned(), home: remote.env.home.clone(), lenient: false }));
     }
-    opened_as.behind_link = path.is_symlink();
-    let archive = if meta.is_file() { archive::open(path, opened_as, &remote.scratch())? } else { None };
+    fingerprint.behind_link = path.is_symlink();
+    let archive = if meta.is_file() { archive::open(path, fingerprint, &remote.scratch())? } else { None };
     archive.ok_or_else(|| unsupported(&path.to_string_lossy()))
+}
+
+/// The problem with a local source that is not there, which suggests a neighbour with a similar name.
+fn missing(path: &Path) -> Problem {
+    let mut siblings = Vec::new();
+    if let Some(parent) = path.parent()
+        && let Ok(entries) = std::fs::read_dir(parent)
+    {
+        siblings.extend(entries.flatten().take(2000).filter_map(|entry| entry.file_name().into_string().ok()));
+    }
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let hint = did_you_mean(&name, siblings.iter().map(String::as_str)).unwrap_or_else(|| {
+        t!("correct `path`, which goes by the manifest's folder", "请更正 `path`（相对于清单所在的文件夹）")
+    });
+    Problem::new(ErrorKind::SourceMissing, t!("{path} does not exist", "{path} 不存在", path = path.display()))
+        .hint(hint)
 }
 
 fn open_download(remote: &RemoteAccess, address: &str, digest: &str) -> Result<Arc<dyn Store>> {

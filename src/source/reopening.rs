@@ -8,19 +8,19 @@ use std::sync::Arc;
 pub(super) struct Reopening {
     path: Arc<Path>,
     pub size: u64,
-    file: Option<Box<dyn Opened>>,
+    file: Option<Box<dyn ReadSeek>>,
 }
 
-trait Opened: Read + Seek + Send + Sync {}
+trait ReadSeek: Read + Seek + Send + Sync {}
 
-impl<T: Read + Seek + Send + Sync> Opened for T {}
+impl<T: Read + Seek + Send + Sync> ReadSeek for T {}
 
 /// An archive up to this size is read whole, and each thread keeps its last one for the next entry.
 const SMALL_BYTES: u64 = 256 << 10;
 
-type Whole = (Arc<Path>, Arc<[u8]>);
+type LoadedArchive = (Arc<Path>, Arc<[u8]>);
 
-thread_local!(static LAST: RefCell<Option<Whole>> = const { RefCell::new(None) });
+thread_local!(static LAST: RefCell<Option<LoadedArchive>> = const { RefCell::new(None) });
 
 impl Clone for Reopening {
     fn clone(&self) -> Self {
@@ -33,12 +33,12 @@ impl Reopening {
         Ok(Self { path: path.into(), size: fs_err::metadata(path)?.len(), file: None })
     }
 
-    fn open(&self) -> io::Result<Box<dyn Opened>> {
+    fn open(&self) -> io::Result<Box<dyn ReadSeek>> {
         if self.size > SMALL_BYTES {
             return Ok(Box::new(BufReader::new(fs_err::File::open(&*self.path)?)));
         }
         LAST.with_borrow_mut(|last| {
-            // By pointer, since an archive that is opened anew may have changed.
+            // The paths are compared by pointer, since an archive that is opened anew may have changed.
             let (_, bytes) = match last.take().filter(|(path, _)| Arc::ptr_eq(path, &self.path)) {
                 Some(whole) => last.insert(whole),
                 None => last.insert((self.path.clone(), fs_err::read(&*self.path)?.into())),
@@ -47,8 +47,11 @@ impl Reopening {
         })
     }
 
-    fn file(&mut self) -> io::Result<&mut Box<dyn Opened>> {
-        let file = self.file.take().map_or_else(|| self.open(), Ok)?;
+    fn file(&mut self) -> io::Result<&mut Box<dyn ReadSeek>> {
+        let file = match self.file.take() {
+            Some(file) => file,
+            None => self.open()?,
+        };
         Ok(self.file.insert(file))
     }
 }

@@ -34,15 +34,16 @@ const DEPENDENCIES: [&str; 4] = ["venv", "site-packages", "bower_components", ".
 
 /// Whether a file must stay out of version control, by its name or a private key in it.
 pub(crate) fn is_secret(path: &str, content: &Content) -> bool {
-    let by_name = path.to_lowercase().split('/').any(|name| {
-        let is_sample = [".example", ".sample", ".template", ".pub"].iter().any(|ending| name.ends_with(ending));
-        let is_listed = SECRET_NAMES.contains(&name) || DEPENDENCIES.contains(&name) || tree::is_generated(name);
-        !is_sample
-            && (is_listed
-                || SECRET_ENDINGS.iter().any(|ending| name.ends_with(ending))
-                || SECRET_BEGINNINGS.iter().any(|start| name.starts_with(start)))
-    });
-    by_name || content.text().is_some_and(|text| holds_private_key(&text))
+    path.to_lowercase().split('/').any(is_secret_name) || content.text().is_some_and(|text| holds_private_key(&text))
+}
+
+fn is_secret_name(name: &str) -> bool {
+    let is_sample = [".example", ".sample", ".template", ".pub"].iter().any(|ending| name.ends_with(ending));
+    let is_dependency = DEPENDENCIES.contains(&name) || tree::is_generated(name);
+    let holds_credentials = SECRET_NAMES.contains(&name)
+        || SECRET_ENDINGS.iter().any(|ending| name.ends_with(ending))
+        || SECRET_BEGINNINGS.iter().any(|start| name.starts_with(start));
+    !is_sample && (is_dependency || holds_credentials)
 }
 
 /// Whether a copy of a skill that is to be versioned leaves a file out. Its `SKILL.md` always goes along.
@@ -60,7 +61,10 @@ pub(crate) fn holds_private_key(text: &str) -> bool {
 
 /// The `.gitignore` files that speak of a skill's files, innermost first. Those above the skill count
 /// unless they ignore it whole, as a home folder's or a project's does for dsh's own folders.
-pub(crate) struct Ignored(Vec<Gitignore>, PathBuf);
+pub(crate) struct Ignored {
+    rules: Vec<Gitignore>,
+    folder: PathBuf,
+}
 
 impl Ignored {
     pub fn new<'a>(folder: &Path, files: impl Iterator<Item = &'a str>) -> Self {
@@ -73,24 +77,27 @@ impl Ignored {
         let mut inside: Vec<_> =
             files.filter(|path| paths::last(path) == ".gitignore").map(|path| folder.join(path)).collect();
         inside.sort_by_key(|file| std::cmp::Reverse(file.components().count()));
+        let mut rules: Vec<_> = inside.into_iter().filter_map(read).collect();
         let repository = paths::repository(&folder).unwrap_or(&folder);
-        let above = folder
-            .ancestors()
-            .skip(1)
-            .take_while(|ancestor| ancestor.starts_with(repository))
-            .filter_map(|ancestor| read(ancestor.join(".gitignore")));
-        let above: Vec<_> =
-            above.filter(|rules| !rules.matched_path_or_any_parents(folder.join(MAIN), false).is_ignore()).collect();
-        Self(inside.into_iter().filter_map(read).chain(above).collect(), folder)
+        for ancestor in folder.ancestors().skip(1).take_while(|ancestor| ancestor.starts_with(repository)) {
+            if let Some(above) = read(ancestor.join(".gitignore"))
+                && !above.matched_path_or_any_parents(folder.join(MAIN), false).is_ignore()
+            {
+                rules.push(above);
+            }
+        }
+        Self { rules, folder }
     }
 
+    /// Whether git ignores a file of the skill. The innermost `.gitignore` that mentions it decides.
     pub fn has(&self, path: &str) -> bool {
-        let full = self.1.join(path);
-        let verdicts = self
-            .0
-            .iter()
-            .filter(|rules| full.starts_with(rules.path()))
-            .map(|rules| rules.matched_path_or_any_parents(&full, false));
-        verdicts.into_iter().find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
+        let full = self.folder.join(path);
+        for rules in self.rules.iter().filter(|rules| full.starts_with(rules.path())) {
+            let verdict = rules.matched_path_or_any_parents(&full, false);
+            if !verdict.is_none() {
+                return verdict.is_ignore();
+            }
+        }
+        false
     }
 }

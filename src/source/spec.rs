@@ -8,6 +8,7 @@ use super::id::SourceId;
 use crate::base::ErrorKind;
 use crate::base::{Digest, Env, Problem, Result, Text, paths, t, url};
 
+/// Which of the keys `path`, `url` and `git` names a source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Kind {
     Path,
@@ -19,10 +20,15 @@ impl Kind {
     pub const ALL: [Self; 3] = [Self::Path, Self::Url, Self::Git];
 
     pub fn key(self) -> &'static str {
-        ["path", "url", "git"][self as usize]
+        match self {
+            Self::Path => "path",
+            Self::Url => "url",
+            Self::Git => "git",
+        }
     }
 }
 
+/// A source's address and options, checked but not yet resolved to a revision.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Spec {
     pub kind: Kind,
@@ -55,11 +61,12 @@ fn invalid(message: Text) -> Problem {
 }
 
 impl Spec {
+    /// Checks an address or path. A relative path starts from `base`.
     pub fn new(kind: Kind, written: &str, home: &Path, base: &Path) -> Result<Self> {
         let shown = url::redact(written);
         let scheme = written.split_once("://").map(|(scheme, _)| scheme);
         let on_disk = |path: &str| Some(paths::expand(home, base, &path.replace('\\', "/")));
-        let is_option = written.split(['@', ':', '/']).take(5).any(|part| part.starts_with('-'))
+        let looks_like_option = written.split(['@', ':', '/']).take(5).any(|part| part.starts_with('-'))
             && !written.starts_with(['.', '/', '~']);
         let local = match (kind, scheme) {
             _ if written.trim().is_empty() => return Err(invalid(t!("the source is empty", "来源为空"))),
@@ -79,8 +86,8 @@ impl Spec {
             (Kind::Git, Some("file")) if !written.contains('%') => on_disk(file_url_path(written)),
             // Where an escaped path leads is git's to work out, so it counts as outside every project.
             (Kind::Git, Some("file")) => Some(PathBuf::from(std::path::MAIN_SEPARATOR_STR)),
-            (Kind::Git, Some("ssh" | "git" | "git+ssh")) if !is_option => None,
-            (Kind::Git, None) if !is_option && !written.contains("::") => {
+            (Kind::Git, Some("ssh" | "git" | "git+ssh")) if !looks_like_option => None,
+            (Kind::Git, None) if !looks_like_option && !written.contains("::") => {
                 if is_scp(written) {
                     None
                 } else {
@@ -117,12 +124,19 @@ impl Spec {
 
     /// The same source as a manifest in `folder` writes it, given that it lies there or in `home`.
     pub fn written_from(mut self, folder: &Path, env: &Env) -> Self {
-        if let Some(local) = self.local.as_ref().filter(|_| !self.written.contains("://")) {
-            let inside = local.strip_prefix(folder).map(paths::slashed);
-            self.written =
-                inside.map_or_else(|_| env.show(local), |inside| if inside.is_empty() { ".".into() } else { inside });
+        if let Some(path) = self.written_as_path() {
+            self.written = match path.strip_prefix(folder).map(paths::slashed) {
+                Ok(inside) if inside.is_empty() => ".".into(),
+                Ok(inside) => inside,
+                Err(_) => env.show(path),
+            };
         }
         self
+    }
+
+    /// Where it is, if it is written as a path and not as a `file://` address.
+    fn written_as_path(&self) -> Option<&Path> {
+        if self.written.contains("://") { None } else { self.local.as_deref() }
     }
 
     pub fn set_ref(&mut self, reference: &str) -> Result<()> {
@@ -191,16 +205,20 @@ impl Spec {
 
     /// What git or the HTTP client is given.
     pub(super) fn address(&self) -> String {
-        self.local
-            .as_ref()
-            .filter(|_| !self.written.contains("://"))
-            .map_or_else(|| self.written.clone(), |local| paths::slashed(local))
+        match self.written_as_path() {
+            Some(path) => paths::slashed(path),
+            None => self.written.clone(),
+        }
     }
 }
 
 /// Git ignores the host of a `file://` address.
 fn file_url_path(url: &str) -> &str {
+    let starts_with_drive = |path: &str| path.get(1..2) == Some(":");
     let rest = url.trim_start_matches("file://");
-    let path = if rest.get(1..2) == Some(":") { rest } else { rest.find('/').map_or("/", |at| &rest[at..]) };
-    path.strip_prefix('/').filter(|rest| cfg!(windows) && rest.get(1..2) == Some(":")).unwrap_or(path)
+    let path = if starts_with_drive(rest) { rest } else { rest.find('/').map_or("/", |at| &rest[at..]) };
+    match path.strip_prefix('/') {
+        Some(rest) if cfg!(windows) && starts_with_drive(rest) => rest,
+        _ => path,
+    }
 }

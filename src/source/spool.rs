@@ -8,7 +8,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use tempfile::SpooledTempFile;
 
 use crate::base::HashMap;
-use crate::base::content::{Blobs, Reading};
+use crate::base::content::{Blobs, Consumer};
 
 const IN_MEMORY: usize = 4 << 20;
 
@@ -45,6 +45,7 @@ impl Spool {
     }
 }
 
+/// Reads what is left of one file's range.
 struct Slice<'a>(&'a Spool, Range<u64>);
 
 impl Read for Slice<'_> {
@@ -62,7 +63,7 @@ impl Read for Slice<'_> {
 }
 
 impl Blobs for Spool {
-    fn read(&self, key: &str, consume: Reading) -> io::Result<()> {
+    fn read(&self, key: &str, consume: Consumer) -> io::Result<()> {
         let range = self.inner().ranges.get(key).cloned().ok_or(io::ErrorKind::NotFound)?;
         consume(&mut Slice(self, range))
     }

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use super::Seen;
+use super::recorder::StatRecorder;
 use crate::base::ErrorKind;
-use crate::base::content::{Blobs, Content, NewFile, Reading};
+use crate::base::content::{Blobs, Consumer, Content, NewFile};
 use crate::base::stamp::StatFingerprint;
 use crate::base::{Problem, Result, Text, limits, t};
 
+/// What is at one path of a source.
 #[derive(Clone)]
 pub(super) enum Node {
     Folder,
@@ -23,27 +24,30 @@ pub(super) enum Node {
     Special,
 }
 
-/// Paths are relative and `/`-separated; the empty one is the source itself.
+/// Lists and reads the files of a source. Paths are relative and `/`-separated; the empty one is the
+/// source itself.
+///
+/// A store on this machine tells the `recorder`, if given one, of each path that it looks at.
 pub(super) trait Store: Send + Sync {
     /// What is at `path`, links followed, and the path to ask for its children by. `None` if nothing is.
-    fn resolve(&self, path: &str, seen: Option<&mut Seen>) -> Result<Option<(String, Node)>>;
+    fn resolve(&self, path: &str, recorder: Option<&mut StatRecorder>) -> Result<Option<(String, Node)>>;
 
     /// A folder's entries, sorted by name, links not followed.
-    fn children(&self, folder: &str, seen: Option<&mut Seen>) -> Result<Vec<(String, Node)>>;
+    fn children(&self, folder: &str, recorder: Option<&mut StatRecorder>) -> Result<Vec<(String, Node)>>;
 
-    fn read(&self, key: &str, consume: Reading) -> std::io::Result<()>;
+    fn read(&self, key: &str, consume: Consumer) -> std::io::Result<()>;
 
-    /// Notes a file that is about to be read, and says whether it is executable if only that can tell.
-    fn note(&self, _path: &str, _seen: &mut Seen) -> Result<Option<bool>> {
+    /// Records a file that is about to be read. Returns whether it is executable, if the listing could not tell.
+    fn record_file(&self, _path: &str, _recorder: &mut StatRecorder) -> Result<Option<bool>> {
         Ok(None)
     }
 
-    /// What any value computed from `part` rests on from the start.
-    fn opened_as(&self, _part: &str) -> StatFingerprint {
+    /// What every value computed from `part` depends on, such as the archive that holds it.
+    fn initial_fingerprint(&self, _part: &str) -> StatFingerprint {
         StatFingerprint::default()
     }
 
-    /// Whether a folder of the user's, in which tools leave their own files.
+    /// Whether it is a folder of the user's, in which tools leave their own files.
     fn is_folder(&self) -> bool {
         false
     }
@@ -53,6 +57,7 @@ pub(super) trait Store: Send + Sync {
         false
     }
 
+    /// Fetches these files in one request, so that reading them needs no further one.
     fn prefetch(&self, _keys: &[String]) -> Result<()> {
         Ok(())
     }
@@ -68,6 +73,7 @@ pub(super) trait Store: Send + Sync {
     }
 }
 
+/// The whole of one file, unless it is larger than `limit`.
 pub(super) fn bytes(store: &dyn Store, key: &str, limit: u64) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     store.read(key, &mut |reader| {
@@ -83,11 +89,11 @@ pub(super) fn refused(entry: &str, reason: Text) -> Problem {
         .hint(t!("remove or rename that entry in the source", "请在来源中删除或重命名该条目"))
 }
 
-pub(super) fn leaves(link: &str) -> Problem {
+pub(super) fn link_escapes(link: &str) -> Problem {
     refused(link, t!("the link leaves the source", "链接指向来源之外"))
 }
 
-pub(super) fn loops(link: &str) -> Problem {
+pub(super) fn link_loops(link: &str) -> Problem {
     refused(link, t!("the link loops", "链接形成循环"))
 }
 
@@ -95,7 +101,7 @@ pub(super) fn loops(link: &str) -> Problem {
 pub(super) struct Files(pub Vec<NewFile>);
 
 impl Blobs for Files {
-    fn read(&self, key: &str, consume: Reading) -> std::io::Result<()> {
+    fn read(&self, key: &str, consume: Consumer) -> std::io::Result<()> {
         let file = key.parse().ok().and_then(|index: usize| self.0.get(index));
         Content::read(&file.ok_or(std::io::ErrorKind::NotFound)?.content, consume)
     }

@@ -14,7 +14,7 @@ use super::journal::{self, JOURNAL, Step};
 use super::layout::Parent;
 use super::sync::{self, Flusher};
 use super::{Item, Verb, disk, fault};
-use crate::base::content::{EarlyStaging, NewFile, Receiver};
+use crate::base::content::{EarlyStaging, FileSink, NewFile};
 use crate::base::stamp::under;
 use crate::base::{Digest, HashMap, HashSet, paths};
 
@@ -168,7 +168,7 @@ impl Staging {
 }
 
 impl EarlyStaging for Staging {
-    fn expect(&self, folder: &Path, files: &[&str]) -> Option<Receiver<'_>> {
+    fn begin_folder(&self, folder: &Path, files: &[&str]) -> Option<FileSink<'_>> {
         let staged = self.note(self.claim(folder))??;
         self.note(create_folders(&staged, files.iter().copied()))?;
         self.flusher.expect(files.len(), std::slice::from_ref(&self.run));

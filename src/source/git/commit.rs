@@ -5,21 +5,23 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::{Repository, process};
+use super::process;
+use super::repository::Repository;
 use crate::base::ErrorKind;
-use crate::base::content::{Blobs, Reading};
+use crate::base::content::{Blobs, Consumer};
 use crate::base::{HashMap, Result, paths};
-use crate::source::index::Listing;
-use crate::source::network::RemoteAccess;
+use crate::source::index::Index;
+use crate::source::network::{self, RemoteAccess};
+use crate::source::recorder::StatRecorder;
+use crate::source::spec::{Kind, Spec};
 use crate::source::spool::Spool;
 use crate::source::store::{self, Node, Store};
-use crate::source::{Kind, Seen, Spec, network};
 
 pub(crate) struct Commit {
     remote: Arc<RemoteAccess>,
     address: String,
     id: String,
-    listing: Listing,
+    index: Index,
     spool: Spool,
     modules: Mutex<HashMap<String, Option<Arc<Commit>>>>,
 }
@@ -29,14 +31,18 @@ impl Commit {
     pub fn open(remote: Arc<RemoteAccess>, address: String, id: String, eager: bool) -> Result<Arc<Self>> {
         let repository = Repository::new(&remote, &address);
         let list = || process::local(repository.git().args(["ls-tree", "-r", "-z", &id]), Vec::new());
-        let cached = match repository.folder.exists().then(list) {
-            Some(Err(problem)) if problem.kind == ErrorKind::NoGit => return Err(problem),
-            listed => listed.and_then(Result::ok),
+        let fetch_and_list = || {
+            repository.fetch(Some(&id), eager)?;
+            list()
         };
-        let output = cached
-            .map_or_else(|| repository.healing(|| repository.fetch(Some(&id), eager).and_then(|_| list())), Ok)?;
-        let mut listing = Listing::default();
+        let output = match repository.folder.exists().then(list) {
+            Some(Ok(output)) => output,
+            Some(Err(problem)) if problem.kind == ErrorKind::NoGit => return Err(problem),
+            Some(Err(_)) | None => repository.retry_if_damaged(fetch_and_list)?,
+        };
+        let mut index = Index::default();
         for line in String::from_utf8_lossy(&output).split_terminator('\0') {
+            // Each line is `<mode> <type> <object>`, a tab, and the path.
             let Some((mode, rest)) = line.split_once(' ') else { continue };
             let Some((object, path)) = rest.split_once(' ').and_then(|(_, rest)| rest.split_once('\t')) else {
                 continue;
@@ -46,14 +52,14 @@ impl Commit {
                 "160000" => Node::Module(object.into()),
                 _ => Node::File { key: object.into(), executable: mode == "100755" },
             };
-            listing.add(path, node, object)?;
+            index.add(path, node, object)?;
         }
         Ok(Arc::new(Self {
             spool: Spool::new(&remote.scratch()),
             remote,
             address,
             id,
-            listing,
+            index,
             modules: Mutex::default(),
         }))
     }
@@ -68,47 +74,62 @@ impl Commit {
     }
 
     fn open_submodule(&self, path: &str) -> Option<Arc<Commit>> {
-        let (_, Node::Module(commit)) = self.resolve(path, None).ok()?? else { return None };
-        let (_, Node::File { key, .. }) = self.resolve(".gitmodules", None).ok()?? else { return None };
-        let text = store::bytes(self, &key, 1 << 20).ok()?;
-        let settings = String::from_utf8(
-            process::local(process::git().args(["config", "--no-includes", "-z", "--file", "-", "--list"]), text)
-                .ok()?,
-        )
-        .ok()?;
-        let settings: HashMap<_, _> = settings.split('\0').filter_map(|setting| setting.split_once('\n')).collect();
-        let name = settings.iter().find_map(|(key, value)| key.strip_suffix(".path").filter(|_| *value == path))?;
-        let mut url = *settings.get(format!("{name}.url").as_str())?;
+        let Ok(Some((_, Node::Module(commit)))) = self.resolve(path, None) else { return None };
+        let url = self.submodule_url(path)?;
         let is_relative = url.starts_with("../") || url.starts_with("./");
-        let mut base = self.address.trim_end_matches('/');
-        while let Some(rest) = url.strip_prefix("../") {
-            (base, url) = (base.rsplit_once('/')?.0, rest);
+        let address = if is_relative { join_relative(&self.address, &url)? } else { url };
+        // A repository may name no path on this machine, unless it lies here itself and names a neighbour.
+        if is_local(&address)? && !(is_relative && is_local(&self.address)?) {
+            return None;
         }
-        let address = if is_relative { paths::join(base, url.trim_start_matches("./")) } else { url.to_owned() };
-        let is_local = |address: &str| {
-            Spec::new(Kind::Git, address, "/".as_ref(), "/".as_ref()).ok().map(|spec| spec.local.is_some())
-        };
-        // A repository names no path on this machine, unless it lies here itself and names a neighbour.
-        (!is_local(&address)? || (is_relative && is_local(&self.address)?)).then_some(())?;
         Self::open(self.remote.clone(), address, commit, true).ok()
+    }
+
+    /// The address that `.gitmodules` gives for the submodule at `path`.
+    fn submodule_url(&self, path: &str) -> Option<String> {
+        let Ok(Some((_, Node::File { key, .. }))) = self.resolve(".gitmodules", None) else { return None };
+        let text = store::bytes(self, &key, 1 << 20).ok()?;
+        let arguments = ["config", "--no-includes", "-z", "--file", "-", "--list"];
+        let output = process::local(process::git().args(arguments), text).ok()?;
+        let output = String::from_utf8(output).ok()?;
+        let settings: HashMap<_, _> = output.split('\0').filter_map(|setting| setting.split_once('\n')).collect();
+        let mut keys_of_path = settings.iter().filter(|(_, value)| **value == path).map(|(key, _)| key);
+        let section = keys_of_path.find_map(|key| key.strip_suffix(".path"))?;
+        settings.get(format!("{section}.url").as_str()).map(|url| url.to_string())
     }
 }
 
+/// The address that a submodule's `../other` or `./inner` means in the repository at `base`.
+fn join_relative(base: &str, mut relative: &str) -> Option<String> {
+    let mut base = base.trim_end_matches('/');
+    while let Some(rest) = relative.strip_prefix("../") {
+        base = base.rsplit_once('/')?.0;
+        relative = rest;
+    }
+    Some(paths::join(base, relative.trim_start_matches("./")))
+}
+
+/// Whether a git address is on this machine, or `None` if it is not one that a manifest could give.
+fn is_local(address: &str) -> Option<bool> {
+    let spec = Spec::new(Kind::Git, address, "/".as_ref(), "/".as_ref()).ok()?;
+    Some(spec.local.is_some())
+}
+
 impl Store for Commit {
-    fn resolve(&self, path: &str, _seen: Option<&mut Seen>) -> Result<Option<(String, Node)>> {
-        self.listing.resolve(path, |key| {
+    fn resolve(&self, path: &str, _recorder: Option<&mut StatRecorder>) -> Result<Option<(String, Node)>> {
+        self.index.resolve(path, |key| {
             if !self.spool.has(key) {
-                self.prefetch(&self.listing.links().map(|(_, key)| key.clone()).collect::<Vec<_>>())?;
+                self.prefetch(&self.index.links().map(|(_, key)| key.clone()).collect::<Vec<_>>())?;
             }
             store::bytes(self, key, 4096)
         })
     }
 
-    fn children(&self, folder: &str, _seen: Option<&mut Seen>) -> Result<Vec<(String, Node)>> {
-        Ok(self.listing.children(folder))
+    fn children(&self, folder: &str, _recorder: Option<&mut StatRecorder>) -> Result<Vec<(String, Node)>> {
+        Ok(self.index.children(folder))
     }
 
-    fn read(&self, key: &str, consume: Reading) -> std::io::Result<()> {
+    fn read(&self, key: &str, consume: Consumer) -> std::io::Result<()> {
         if let Some((path, key)) = key.split_once('\0') {
             return self.submodule(path).ok_or(std::io::ErrorKind::NotFound)?.read(key, consume);
         }
@@ -123,31 +144,36 @@ impl Store for Commit {
     }
 
     fn prefetch(&self, keys: &[String]) -> Result<()> {
-        let (mut own, mut pointers, mut inner) = (Vec::new(), Vec::new(), HashMap::<_, Vec<_>>::default());
+        let mut objects = Vec::new();
+        let mut pointers = Vec::new();
+        let mut by_submodule = HashMap::<_, Vec<_>>::default();
         for key in keys.iter().filter(|key| !self.spool.has(key)) {
             match (key.split_once('\0'), key.strip_prefix("lfs:")) {
-                (Some((path, key)), _) => inner.entry(path).or_default().push(key.to_owned()),
+                (Some((path, key)), _) => by_submodule.entry(path).or_default().push(key.to_owned()),
                 (None, Some(pointer)) => pointers.push((key, pointer)),
-                (None, None) => own.push(key.as_str()),
+                (None, None) => objects.push(key.as_str()),
             }
         }
-        own.sort_unstable();
-        own.dedup();
+        objects.sort_unstable();
+        objects.dedup();
         let repository = self.repository();
-        if !own.is_empty() {
-            repository.healing(|| {
+        if !objects.is_empty() {
+            repository.retry_if_damaged(|| {
                 if !repository.folder.exists() {
                     repository.fetch(Some(&self.id), false)?;
                 }
-                repository.load(&self.id, &own, &self.spool)
+                repository.load(&self.id, &objects, &self.spool)
             })?;
         }
         for (key, pointer) in pointers {
-            repository.smudge(store::bytes(self, pointer, 1024)?, key, &self.spool)?;
+            repository.load_large_file(store::bytes(self, pointer, 1024)?, key, &self.spool)?;
         }
-        inner.into_iter().try_for_each(|(path, keys)| {
-            self.submodule(path).ok_or_else(|| network::not_found(&paths::join(&self.address, path)))?.prefetch(&keys)
-        })
+        for (path, keys) in by_submodule {
+            let submodule =
+                self.submodule(path).ok_or_else(|| network::not_found(&paths::join(&self.address, path)))?;
+            submodule.prefetch(&keys)?;
+        }
+        Ok(())
     }
 
     fn module(&self, path: &str) -> Option<(String, Arc<dyn Store>)> {

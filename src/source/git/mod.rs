@@ -5,6 +5,5 @@ mod process;
 mod repository;
 
 pub(super) use self::commit::Commit;
-pub(super) use self::process::remote_refs;
 pub(crate) use self::process::tracked_in;
-pub(super) use self::repository::Repository;
+pub(super) use self::repository::{Repository, remote_refs};

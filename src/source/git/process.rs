@@ -2,7 +2,7 @@
 
 use std::io::{self, Read, Write};
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, ChildStderr, Command, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
 
 use crate::base::ErrorKind;
@@ -25,9 +25,13 @@ const INHERITED: [&str; 12] = [
     "GIT_IMPLICIT_WORK_TREE",
 ];
 
+/// A git command that speaks English, runs no hooks, and ignores any repository that we were started from.
 pub(super) fn git() -> Command {
     let mut command = Command::new("git");
-    INHERITED.iter().fold(&mut command, Command::env_remove).env("LC_ALL", "C").env("LANGUAGE", "C");
+    for variable in INHERITED {
+        command.env_remove(variable);
+    }
+    command.env("LC_ALL", "C").env("LANGUAGE", "C");
     command.args(["-c", "protocol.ext.allow=never", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=no-hooks"]);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     command
@@ -45,7 +49,9 @@ pub(super) fn spawn(command: &mut Command, input: Vec<u8>) -> Result<Child> {
         Problem::new(ErrorKind::NoGit, t!("git can't be started: {error}", "无法启动 git：{error}"))
             .hint(t!("install git and put it on PATH", "请安装 git 并将其加入 PATH"))
     })?;
-    if let Some(mut stdin) = child.stdin.take().filter(|_| !input.is_empty()) {
+    if let Some(mut stdin) = child.stdin.take()
+        && !input.is_empty()
+    {
         std::thread::spawn(move || stdin.write_all(&input));
     }
     Ok(child)
@@ -57,13 +63,12 @@ pub(super) fn local(command: &mut Command, input: Vec<u8>) -> Result<Vec<u8>> {
     if output.status.success() { Ok(output.stdout) } else { Err(failed(&String::from_utf8_lossy(&output.stderr))) }
 }
 
+/// The line of git's output that says best why it failed, without credentials.
 fn reason(stderr: &str) -> String {
-    let mut lines = stderr.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty());
-    let line = lines
-        .clone()
-        .find(|line| ["fatal:", "error:", "ssh:"].iter().any(|mark| line.starts_with(mark)))
-        .or_else(|| lines.next_back());
-    url::redact_all(line.unwrap_or_default().trim_start_matches("fatal: "))
+    let lines: Vec<_> = stderr.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty()).collect();
+    let is_error = |line: &&&str| ["fatal:", "error:", "ssh:"].iter().any(|mark| line.starts_with(mark));
+    let line = lines.iter().find(is_error).or(lines.last()).copied().unwrap_or_default();
+    url::redact_all(line.trim_start_matches("fatal: "))
 }
 
 fn failed(stderr: &str) -> Problem {
@@ -83,6 +88,12 @@ pub(super) fn prepare_for_network(remote: &RemoteAccess, command: &mut Command) 
     }
 }
 
+/// Makes `address` the remote `origin`. It goes through the environment, so that its credentials
+/// reach neither a file nor the process list.
+pub(super) fn set_origin(command: &mut Command, address: &str) {
+    command.env("DSH_SKILLS_REMOTE", address).arg("--config-env=remote.origin.url=DSH_SKILLS_REMOTE");
+}
+
 /// The output of a command that contacts `address`, which it is given as the remote `origin`.
 pub(super) fn over_network(
     remote: &RemoteAccess,
@@ -93,54 +104,68 @@ pub(super) fn over_network(
 ) -> Result<Vec<u8>> {
     let address = remote.route(address)?;
     prepare_for_network(remote, &mut command);
-    // Through the environment, credentials in the address remote neither a file nor the process list.
-    command.env("DSH_SKILLS_REMOTE", &address).arg("--config-env=remote.origin.url=DSH_SKILLS_REMOTE").args(arguments);
-    let mut child = spawn(&mut command, input)?;
-    let (mut stdout, mut stderr) =
-        child.stdout.take().zip(child.stderr.take()).ok_or_else(|| io::Error::from(io::ErrorKind::BrokenPipe))?;
+    set_origin(&mut command, &address);
+    let mut child = spawn(command.args(arguments), input)?;
+    let (Some(mut stdout), Some(stderr)) = (child.stdout.take(), child.stderr.take()) else {
+        return Err(io::Error::from(io::ErrorKind::BrokenPipe).into());
+    };
     let output = std::thread::spawn(move || {
         let mut bytes = Vec::new();
         stdout.read_to_end(&mut bytes).map(|_| bytes)
     });
+    let messages = follow_progress(remote, &address, &mut child, stderr)?;
+    if !child.wait()?.success() {
+        return Err(explain(remote, &address, &messages));
+    }
+    Ok(output.join().unwrap_or_else(|_| Ok(Vec::new()))?)
+}
+
+/// Collects git's messages until it is done, and shows its progress. If git stalls, it is killed.
+fn follow_progress(remote: &RemoteAccess, address: &str, child: &mut Child, mut stderr: ChildStderr) -> Result<String> {
     let (sender, chunks) = mpsc::channel();
     std::thread::spawn(move || {
         let mut buffer = [0; 4096];
-        while let Ok(count @ 1..) = stderr.read(&mut buffer)
-            && sender.send(String::from_utf8_lossy(&buffer[..count]).into_owned()).is_ok()
-        {}
+        while let Ok(count @ 1..) = stderr.read(&mut buffer) {
+            if sender.send(String::from_utf8_lossy(&buffer[..count]).into_owned()).is_err() {
+                break;
+            }
+        }
     });
-    let (mut said, mut transfer) = (String::new(), None);
+    let mut messages = String::new();
+    let mut transfer = None;
     loop {
         match chunks.recv_timeout(remote.env.stall()) {
             Ok(chunk) => {
                 // The bar appears only once git speaks, so that it never paints over a password prompt.
-                if let Some((percent, transfer)) =
-                    percentage(&chunk).zip(transfer.get_or_insert_with(|| remote.transfer(&address)).as_ref())
+                if messages.is_empty() {
+                    transfer = remote.transfer(address);
+                }
+                if let Some(transfer) = &transfer
+                    && let Some(percent) = percentage(&chunk)
                 {
                     transfer.advance(percent, Some(100));
                 }
-                said += &chunk;
+                messages += &chunk;
             }
-            Err(RecvTimeoutError::Disconnected) => break,
+            Err(RecvTimeoutError::Disconnected) => return Ok(messages),
             // An ssh connection that is kept for sharing holds the pipe open after git has gone.
-            Err(RecvTimeoutError::Timeout) if child.try_wait()?.is_some() => break,
-            Err(RecvTimeoutError::Timeout) if remote.env.interactive && said.is_empty() => {}
+            Err(RecvTimeoutError::Timeout) if child.try_wait()?.is_some() => return Ok(messages),
+            // The user may be typing a password.
+            Err(RecvTimeoutError::Timeout) if remote.env.interactive && messages.is_empty() => {}
             Err(RecvTimeoutError::Timeout) => {
-                child.kill().and_then(|()| child.wait())?;
-                return Err(network::stalled(&address, remote.env.stall()));
+                child.kill()?;
+                child.wait()?;
+                return Err(network::stalled(address, remote.env.stall()));
             }
         }
     }
-    if !child.wait()?.success() {
-        return Err(explain(remote, &address, &said));
-    }
-    Ok(output.join().unwrap_or_else(|_| Ok(Vec::new()))?)
 }
 
 fn percentage(chunk: &str) -> Option<u64> {
     chunk.rsplit_once("Receiving objects:")?.1.split('%').next()?.trim().parse().ok()
 }
 
+/// Works out from git's messages why a command that contacted `address` failed.
 fn explain(remote: &RemoteAccess, address: &str, stderr: &str) -> Problem {
     let lower = stderr.to_lowercase();
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
@@ -167,21 +192,6 @@ fn explain(remote: &RemoteAccess, address: &str, stderr: &str) -> Problem {
     } else {
         failed(stderr)
     }
-}
-
-/// The names of a repository's branches and tags.
-pub(crate) fn remote_refs(remote: &RemoteAccess, address: &str) -> Result<Vec<String>> {
-    let repository = super::Repository::new(remote, address);
-    let _lock = repository.lock()?;
-    let listing = over_network(
-        remote,
-        address,
-        git_in(&repository.folder),
-        &["ls-remote", "--heads", "--tags", "--refs", "origin"],
-        Vec::new(),
-    )?;
-    let name = |line: &str| Some(line.split_once('\t')?.1.splitn(3, '/').nth(2)?.to_owned());
-    Ok(String::from_utf8_lossy(&listing).lines().filter_map(name).collect())
 }
 
 /// The names in `folder` under which the surrounding repository tracks any file.

@@ -4,12 +4,12 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
-use super::process::{self};
+use super::process;
 use crate::base::ErrorKind;
 use crate::base::problem::optional;
 use crate::base::{Digest, HashSet, Problem, Remedy, Result, limits, t, url};
-use crate::source::is_object_id;
 use crate::source::network::RemoteAccess;
+use crate::source::spec::is_object_id;
 use crate::source::spool::Spool;
 
 /// Written by hand, which saves starting `git init` and `git config`. It holds no address, so git
@@ -41,11 +41,12 @@ impl<'a> Repository<'a> {
                 fs_err::write(self.folder.join(name), text)?;
             }
         }
-        // Left by a fetch that was killed.
+        // A fetch that was killed leaves this file behind.
         optional(fs_err::remove_file(self.folder.join("shallow.lock")))?;
         Ok(lock)
     }
 
+    /// A git command on the cached repository that can't reach the network.
     pub(super) fn git(&self) -> Command {
         let mut command = process::git_in(&self.folder);
         command.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "none");
@@ -67,18 +68,13 @@ impl<'a> Repository<'a> {
             "--no-recurse-submodules",
             "--no-auto-gc",
         ];
-        process::over_network(
-            self.remote,
-            self.address,
-            process::git_in(&self.folder),
-            &[&fetch, arguments].concat(),
-            input,
-        )
-        .map(drop)
+        let arguments = [&fetch, arguments].concat();
+        process::over_network(self.remote, self.address, process::git_in(&self.folder), &arguments, input)?;
+        Ok(())
     }
 
-    /// Runs `fetch`, and once more from nothing if what is cached turns out to be damaged.
-    pub(super) fn healing<T>(&self, attempt: impl Fn() -> Result<T>) -> Result<T> {
+    /// Runs `attempt`. If the cached repository turns out to be damaged, deletes it and tries once more.
+    pub(super) fn retry_if_damaged<T>(&self, attempt: impl Fn() -> Result<T>) -> Result<T> {
         match attempt() {
             Err(problem) if problem.kind == ErrorKind::Git && self.remote.route(self.address).is_ok() => {
                 let lock = self.lock()?;
@@ -93,7 +89,7 @@ impl<'a> Repository<'a> {
     /// Fetches one commit's folders, and returns its id. Small files come along if `eager`; the rest
     /// wait until they are asked for.
     pub fn fetch(&self, reference: Option<&str>, eager: bool) -> Result<String> {
-        self.healing(|| self.fetch_once(reference.unwrap_or("HEAD"), eager))
+        self.retry_if_damaged(|| self.fetch_once(reference.unwrap_or("HEAD"), eager))
     }
 
     fn fetch_once(&self, wanted: &str, eager: bool) -> Result<String> {
@@ -104,7 +100,7 @@ impl<'a> Repository<'a> {
         let looks_like_commit = wanted.len() >= 7 && wanted.bytes().all(|byte| byte.is_ascii_hexdigit());
         let name = match self.run_fetch(&["--depth=1", filter, "origin", &format!("+{wanted}:{local}")], Vec::new()) {
             Ok(()) => local.as_str(),
-            // A short id, or a server that gives out only the tips of its branches: search the history.
+            // The id is short, or the server gives out only the tips of its branches, so the history is searched.
             Err(problem) if problem.kind == ErrorKind::MissingRef && looks_like_commit => {
                 let everything = [
                     "--depth=2147483647",
@@ -119,9 +115,10 @@ impl<'a> Repository<'a> {
             Err(problem) if problem.kind == ErrorKind::MissingRef => return Err(self.missing(wanted)),
             Err(problem) => return Err(problem),
         };
-        let id = process::local(self.git().args(["rev-parse", "--verify", &format!("{name}^{{commit}}")]), Vec::new());
-        let id = id.map(|id| String::from_utf8_lossy(&id).trim().to_owned());
-        id.ok().filter(|id| is_object_id(id)).ok_or_else(|| self.missing(wanted))
+        let output =
+            process::local(self.git().args(["rev-parse", "--verify", &format!("{name}^{{commit}}")]), Vec::new());
+        let id = String::from_utf8_lossy(&output.unwrap_or_default()).trim().to_owned();
+        if is_object_id(&id) { Ok(id) } else { Err(self.missing(wanted)) }
     }
 
     fn missing(&self, wanted: &str) -> Problem {
@@ -135,70 +132,90 @@ impl<'a> Repository<'a> {
 
     /// Reads files into `spool`, fetching in one request those that the cache lacks.
     pub(super) fn load(&self, commit: &str, ids: &[&str], spool: &Spool) -> Result<()> {
-        let lines = |ids: &[&str]| ids.iter().flat_map(|id| [id, "\n"]).collect::<String>().into_bytes();
-        let listing = process::local(
-            self.git().args([
-                "rev-list",
-                "--objects",
-                "--no-object-names",
-                "--missing=print",
-                &format!("{commit}^{{tree}}"),
-            ]),
-            Vec::new(),
-        )?;
-        let listing = String::from_utf8_lossy(&listing);
-        let absent: HashSet<_> = listing.lines().filter_map(|line| line.strip_prefix('?')).collect();
-        let missing: Vec<_> = ids.iter().copied().filter(|id| absent.contains(id)).collect();
-        if !missing.is_empty() {
-            let _lock = self.lock()?;
-            match self.run_fetch(&["--no-write-fetch-head", "--filter=blob:none", "--stdin", "origin"], lines(&missing))
-            {
-                // A server that filters, but gives out no single files.
-                Err(problem) if problem.kind == ErrorKind::MissingRef => {
-                    self.run_fetch(&["--refetch", "--no-filter", "--depth=1", "origin", commit], Vec::new())?
-                }
-                other => other?,
-            }
-        }
-        let mut child =
-            process::spawn(self.git().args(["cat-file", "--batch", "--buffer"]).stderr(Stdio::null()), lines(ids))?;
-        let mut output = BufReader::with_capacity(
-            64 << 10,
-            child.stdout.take().ok_or_else(|| io::Error::from(io::ErrorKind::BrokenPipe))?,
-        );
-        let read = ids.iter().try_for_each(|id| {
-            let mut header = String::new();
-            output.read_line(&mut header)?;
-            let size = header.trim_end().rsplit(' ').next().and_then(|size| size.parse().ok());
-            let damaged = || {
-                Problem::new(ErrorKind::Git, t!("the cached repository lacks object {id}", "缓存的仓库缺少对象 {id}"))
-            };
-            let size = size.ok_or_else(damaged)?;
-            if size > limits::UNPACKED_BYTES {
-                return Err(limits::too_large(limits::UNPACKED_BYTES));
-            }
-            spool.add(id, &mut (&mut output).take(size))?;
-            output.read_exact(&mut [0]).map_err(|_| damaged())
-        });
+        self.fetch_missing(commit, ids)?;
+        let mut command = self.git();
+        command.args(["cat-file", "--batch", "--buffer"]).stderr(Stdio::null());
+        let mut child = process::spawn(&mut command, one_per_line(ids))?;
+        let stdout = child.stdout.take().ok_or_else(|| io::Error::from(io::ErrorKind::BrokenPipe))?;
+        let mut output = BufReader::with_capacity(64 << 10, stdout);
+        let result = ids.iter().try_for_each(|id| read_object(&mut output, id, spool));
+        // Closing the pipe ends git, also if it has more to write.
         drop(output);
         child.wait()?;
-        read
+        result
+    }
+
+    /// Fetches those of a commit's files that the cache lacks.
+    fn fetch_missing(&self, commit: &str, ids: &[&str]) -> Result<()> {
+        let tree = format!("{commit}^{{tree}}");
+        let arguments = ["rev-list", "--objects", "--no-object-names", "--missing=print", &tree];
+        let objects = process::local(self.git().args(arguments), Vec::new())?;
+        let objects = String::from_utf8_lossy(&objects);
+        let absent: HashSet<_> = objects.lines().filter_map(|line| line.strip_prefix('?')).collect();
+        let missing: Vec<_> = ids.iter().copied().filter(|id| absent.contains(id)).collect();
+        if missing.is_empty() {
+            return Ok(());
+        }
+        let _lock = self.lock()?;
+        let arguments = ["--no-write-fetch-head", "--filter=blob:none", "--stdin", "origin"];
+        match self.run_fetch(&arguments, one_per_line(&missing)) {
+            // The server filters, but gives out no single files.
+            Err(problem) if problem.kind == ErrorKind::MissingRef => {
+                self.run_fetch(&["--refetch", "--no-filter", "--depth=1", "origin", commit], Vec::new())
+            }
+            result => result,
+        }
     }
 
     /// Reads into `spool`, under `key`, the content that an LFS pointer stands for.
-    pub(super) fn smudge(&self, pointer: Vec<u8>, key: &str, spool: &Spool) -> Result<()> {
+    pub(super) fn load_large_file(&self, pointer: Vec<u8>, key: &str, spool: &Spool) -> Result<()> {
         let mut command = process::git_in(&self.folder);
         process::prepare_for_network(self.remote, &mut command);
         if let Ok(route) = self.remote.route(self.address) {
-            command.env("DSH_SKILLS_REMOTE", route).arg("--config-env=remote.origin.url=DSH_SKILLS_REMOTE");
+            process::set_origin(&mut command, &route);
         }
         let mut child =
             process::spawn(command.args(["lfs", "smudge"]).current_dir(&self.folder).stderr(Stdio::null()), pointer)?;
-        child.stdout.take().map(|mut content| spool.add(key, &mut content)).transpose()?;
+        if let Some(mut content) = child.stdout.take() {
+            spool.add(key, &mut content)?;
+        }
         if child.wait()?.success() {
             Ok(())
         } else {
             Err(Problem::new(ErrorKind::Lfs, t!("Git LFS could not fetch a file", "Git LFS 无法获取文件")))
         }
     }
+}
+
+fn one_per_line(ids: &[&str]) -> Vec<u8> {
+    ids.iter().flat_map(|id| [id, "\n"]).collect::<String>().into_bytes()
+}
+
+/// Spools one object from `git cat-file --batch`, which writes `<id> <type> <size>`, the bytes, and a newline.
+fn read_object(output: &mut impl BufRead, id: &str, spool: &Spool) -> Result<()> {
+    let damaged =
+        || Problem::new(ErrorKind::Git, t!("the cached repository lacks object {id}", "缓存的仓库缺少对象 {id}"));
+    let mut header = String::new();
+    output.read_line(&mut header)?;
+    let last_word = header.trim_end().rsplit(' ').next().unwrap_or_default();
+    let size = last_word.parse().map_err(|_| damaged())?;
+    if size > limits::UNPACKED_BYTES {
+        return Err(limits::too_large(limits::UNPACKED_BYTES));
+    }
+    spool.add(id, &mut output.by_ref().take(size))?;
+    output.read_exact(&mut [0]).map_err(|_| damaged())
+}
+
+/// The names of a repository's branches and tags.
+pub(crate) fn remote_refs(remote: &RemoteAccess, address: &str) -> Result<Vec<String>> {
+    let repository = Repository::new(remote, address);
+    let _lock = repository.lock()?;
+    let arguments = ["ls-remote", "--heads", "--tags", "--refs", "origin"];
+    let output = process::over_network(remote, address, process::git_in(&repository.folder), &arguments, Vec::new())?;
+    // Each line is an id, a tab, and `refs/heads/<name>` or `refs/tags/<name>`.
+    let name = |line: &str| {
+        let (_, reference) = line.split_once('\t')?;
+        reference.splitn(3, '/').nth(2).map(String::from)
+    };
+    Ok(String::from_utf8_lossy(&output).lines().filter_map(name).collect())
 }
