@@ -7,12 +7,14 @@ use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use super::disk;
+use super::{disk, sync};
 use crate::base::content::NewFile;
 use crate::base::{Digest, HashMap, HashSet, limits};
 
 pub(super) const BASES: &str = "bases";
 const TAG: &[u8; 8] = b"DSKLPAK1";
+/// A record begins with a digest of 32 bytes and a length of 4.
+const RECORD_HEADER_BYTES: u64 = 36;
 
 /// The packs that one run adds, in the folder `bases` below a given one. Each thread has its own, which
 /// appears with its first record.
@@ -29,6 +31,7 @@ impl Pack {
         }
     }
 
+    /// Whether a file is small enough to be merged as text.
     pub fn takes(file: &NewFile) -> bool {
         file.size <= limits::TEXT_BYTES
     }
@@ -37,6 +40,7 @@ impl Pack {
         if Self::takes(file) { self.add(file.digest, &file.verified()?) } else { Ok(()) }
     }
 
+    /// Adds a record, unless the bytes are not text.
     pub fn add(&self, digest: Digest, bytes: &[u8]) -> io::Result<()> {
         if str::from_utf8(bytes).is_err() {
             return Ok(());
@@ -53,10 +57,12 @@ impl Pack {
                 file
             }
         };
-        [&digest.0[..], &(bytes.len() as u32).to_le_bytes(), bytes].iter().try_for_each(|part| file.write_all(part))
+        file.write_all(&digest.0)?;
+        file.write_all(&(bytes.len() as u32).to_le_bytes())?;
+        file.write_all(bytes)
     }
 
-    /// The paths of the packs.
+    /// Flushes and closes the packs, and returns their paths.
     pub fn finish(&self) -> io::Result<Vec<PathBuf>> {
         let files = self.files.iter().filter_map(|file| file.lock().unwrap_or_else(PoisonError::into_inner).take());
         files.map(|mut file| file.flush().map(|()| file.get_ref().path().to_owned())).collect()
@@ -67,6 +73,29 @@ struct Index {
     packs: Vec<PathBuf>,
     /// The pack, offset and length of each record.
     records: HashMap<Digest, (usize, u64, u32)>,
+}
+
+impl Index {
+    fn read_pack(&mut self, pack: usize) -> io::Result<()> {
+        let mut file = BufReader::with_capacity(512, std::fs::File::open(&self.packs[pack])?);
+        let mut tag = [0; TAG.len()];
+        file.read_exact(&mut tag)?;
+        if tag != *TAG {
+            return Ok(());
+        }
+        let mut offset = TAG.len() as u64;
+        loop {
+            let mut digest = Digest::default();
+            let mut length = [0; 4];
+            file.read_exact(&mut digest.0)?;
+            file.read_exact(&mut length)?;
+            let length = u32::from_le_bytes(length);
+            offset += RECORD_HEADER_BYTES;
+            self.records.insert(digest, (pack, offset, length));
+            offset += u64::from(length);
+            file.seek_relative(length.into())?;
+        }
+    }
 }
 
 /// All packs, indexed when first asked.
@@ -87,30 +116,20 @@ impl Bases {
     fn index(&self) -> &Index {
         self.index.get_or_init(|| {
             let mut index = Index { packs: self.packs(), records: HashMap::default() };
-            for (number, pack) in index.packs.iter().enumerate() {
-                let _end: io::Result<()> = (|| {
-                    let (mut file, mut tag) = (BufReader::with_capacity(512, std::fs::File::open(pack)?), [0; 8]);
-                    let (mut offset, mut digest, mut length) = (TAG.len() as u64, [0; 32], [0; 4]);
-                    file.read_exact(&mut tag)?;
-                    while tag == *TAG
-                        && file.read_exact(&mut digest).and_then(|()| file.read_exact(&mut length)).is_ok()
-                    {
-                        let length = u32::from_le_bytes(length);
-                        index.records.insert(Digest(digest), (number, offset + 36, length));
-                        offset += 36 + u64::from(length);
-                        file.seek_relative(length.into())?;
-                    }
-                    Ok(())
-                })();
+            for pack in 0..index.packs.len() {
+                // Reading ends with an error at the end of a pack, or where it is damaged.
+                let _ = index.read_pack(pack);
             }
             index
         })
     }
 
+    /// The text that has this digest, if a pack holds it intact.
     pub fn get(&self, digest: Digest) -> Option<String> {
         let index = self.index();
         let &(pack, offset, length) = index.records.get(&digest)?;
-        let (mut file, mut text) = (std::fs::File::open(&index.packs[pack]).ok()?, String::new());
+        let mut file = std::fs::File::open(&index.packs[pack]).ok()?;
+        let mut text = String::new();
         file.seek(SeekFrom::Start(offset)).ok()?;
         file.take(u64::from(length).min(limits::TEXT_BYTES)).read_to_string(&mut text).ok()?;
         (Digest::of(&text) == digest).then_some(text)
@@ -120,10 +139,12 @@ impl Bases {
     pub(super) fn compact(self, live: &HashSet<Digest>, scratch: &Path) -> io::Result<()> {
         disk::remove(&scratch.join(BASES))?;
         let pack = Pack::new(scratch);
-        live.iter()
-            .filter_map(|&digest| Some((digest, self.get(digest)?)))
-            .try_for_each(|(digest, text)| pack.add(digest, text.as_bytes()))?;
-        super::sync::all(&pack.finish()?)?;
+        for &digest in live {
+            if let Some(text) = self.get(digest) {
+                pack.add(digest, text.as_bytes())?;
+            }
+        }
+        sync::all(&pack.finish()?)?;
         let old = &self.index().packs;
         adopt(scratch, &self.folder)?;
         old.iter().try_for_each(|old| disk::remove(old))

@@ -1,31 +1,33 @@
-//! The order of a commit, and of recovering from one that was cut off.
+//! The order of a commit: write the journal, check the disk, rename, and finish.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use super::bases::{self, BASES};
 use super::history::{self, Run};
 use super::journal::{self, JOURNAL, Journal, PENDING, Step};
-use super::preflight::{Outlook, Preflight, blocked};
-use super::stage::{self, Staging, discard};
-use super::{Item, Op, Verb, Writer, credentials, disk, layout, sync};
-use crate::base::ErrorKind;
+use super::op::{Item, Op, Verb};
+use super::preflight::{Preflight, Readiness, blocked};
+use super::stage::Staging;
+use super::{credentials, disk, layout, run_folder, sync, trim};
 use crate::base::content::NewFile;
-use crate::base::{HashMap, HashSet, Problem, Result, frame, paths, t};
-use crate::host::OFF;
-use crate::state::{self, Delta, RecordChange, StoredState};
+use crate::base::{ErrorKind, HashSet, Problem, Result, frame, paths, t};
+use crate::state::{self, Delta, StoredState};
 
 /// dsh's watcher loses sight of a folder for good if another takes its place sooner than this.
 const WATCHER_PAUSE: Duration = Duration::from_millis(200);
 
+/// Everything that one run writes.
 pub(crate) struct Transaction {
     pub ops: Vec<Op>,
     /// Source text that no operation writes, but that later merges will need.
     pub bases: Vec<NewFile>,
+    /// How the state changes, which `undo` reverses.
     pub delta: Delta,
+    /// The whole state after the run.
     pub state: StoredState,
-    /// Its entry in history. A run that only keeps books has none.
+    /// Its entry in history. A run that changes only the state has none.
     pub run: Option<Run>,
     /// Whether to pass over an operation that is blocked, instead of refusing the whole.
     pub lenient: bool,
@@ -34,192 +36,170 @@ pub(crate) struct Transaction {
 }
 
 impl Transaction {
-    /// One that changes no record.
+    /// A transaction that changes no skill's record in the state.
     pub fn plain(ops: Vec<Op>, state: StoredState, run: Option<Run>) -> Self {
         Self { ops, bases: Vec::new(), delta: Delta::default(), state, run, lenient: false, staging: None }
     }
 }
 
-impl Writer {
-    fn pending(&self) -> PathBuf {
-        self.folder.join(PENDING)
-    }
-
-    /// Somewhere for the next transaction's content, which costs nothing until it is used.
-    pub fn staging(&self) -> Staging {
-        Staging::new(self.pending())
-    }
-
-    /// Returns the run's number in history, if it has an entry.
-    pub fn commit(&self, transaction: Transaction) -> Result<Option<u64>> {
-        let run = self.pending();
-        let lenient = transaction.lenient;
-        let journal = self.prepare(transaction).and_then(|journal| {
-            let mut preflight = Preflight::default();
-            let outlooks: Vec<_> = journal.steps.iter().map(|step| preflight.next(&step.op)).collect();
-            match journal.steps.iter().zip(&outlooks).find(|(_, outlook)| **outlook == Outlook::Blocked && !lenient) {
-                Some((step, _)) => Err(blocked(&step.op)),
-                None => Ok((journal, outlooks)),
-            }
-        });
-        let (journal, outlooks) = journal.inspect_err(|_| drop(discard(&run)))?;
-        let ready: Vec<_> = journal
-            .steps
-            .iter()
-            .zip(outlooks)
-            .filter(|(_, outlook)| *outlook == Outlook::Ready)
-            .map(|(step, _)| step)
-            .collect();
-        let mut removed = HashSet::default();
-        for (index, step) in ready.iter().enumerate() {
-            if matches!(step.op.item, Some(Item::Folder(_) | Item::Copy(_))) && removed.contains(&step.op.path) {
-                std::thread::sleep(WATCHER_PAUSE);
-                removed.clear();
-            }
-            if let Err(error) = step.perform(&run) {
-                return Err(roll_back(&run, ready.iter().copied(), index, error, discard));
-            }
-            removed.extend((step.op.verb == Verb::Remove).then_some(&step.op.path));
-        }
-        self.settle(&journal).map_err(unfinished)
-    }
-
-    fn prepare(&self, transaction: Transaction) -> Result<Journal> {
-        let Transaction { mut ops, bases, delta, state, run: entry, staging, .. } = transaction;
-        let (run, state_path) = (self.pending(), self.folder.join("state"));
-        let verb = if state_path.exists() { Verb::Replace } else { Verb::Put };
-        ops.push(Op { verb, ..Op::put(state_path, Item::File(NewFile::of(frame::encode(state::VERSION, &state)?))) });
-        drop(state);
-        ops.iter_mut().for_each(credentials::withhold_written);
-        let steps = layout::lay_out(&run, ops)?;
-        staging.unwrap_or_else(|| self.staging()).finish(&steps, &bases)?;
-        let journal = Journal { steps, delta };
-        entry.map(|entry| disk::write(&run.join(history::SUMMARY), &serde_json::to_vec_pretty(&entry)?)).transpose()?;
-        disk::write(&run.join(JOURNAL), &frame::encode(journal::VERSION, &journal)?)?;
-        sync::all(&[run.join(history::SUMMARY), run.join(JOURNAL), self.folder.clone(), run])?;
-        Ok(journal)
-    }
-
-    /// Makes the renames durable, and files the run in history. It can be repeated from any point.
-    fn settle(&self, journal: &Journal) -> io::Result<Option<u64>> {
-        let run = self.pending();
-        let mut touched: HashSet<_> = [run.join("old")].into_iter().collect();
-        for step in &journal.steps {
-            touched.extend(
-                [&step.op.path].into_iter().chain(&step.made).filter_map(|path| path.parent()).map(Path::to_owned),
-            );
-            if step.annex.is_some() && paths::occupied(&step.displaced(&run)) && !paths::occupied(&step.kept(&run)) {
-                let (partial, mut written) = (run.join("new").join("copy"), Vec::new());
-                disk::remove(&partial)?;
-                disk::copy(&step.displaced(&run), &partial, &mut written)?;
-                sync::all(&written)?;
-                disk::rename(&partial, &step.kept(&run))?;
-            }
-            credentials::withhold_kept(step, &run)?;
-        }
-        let annexes = stage::annexes(&run);
-        match sync::is_bulk(touched.len()) && annexes.is_empty() {
-            true => sync::filesystems(std::slice::from_ref(&run))?,
-            false => sync::all(&touched.into_iter().collect::<Vec<_>>())?,
-        }
-        bases::adopt(&run, &self.folder.join(BASES))?;
-        annexes.iter().try_for_each(|annex| disk::remove(annex))?;
-        disk::remove(&run.join("new"))?;
-        journal.steps.last().map(|state| disk::remove(&state.kept(&run))).transpose()?;
-        if !run.join(history::SUMMARY).exists() {
-            return discard(&run).map(|()| None);
-        }
-        let id = history::file(&self.folder, &run)?;
-        // The run is complete whatever becomes of this, and the next one tries again.
-        let _: Result<()> = self.trim();
-        Ok(Some(id))
-    }
-
-    /// Finishes a run whose journal was written, and clears away one that got no further than staging.
-    pub(super) fn recover(&self) -> Result<bool> {
-        let run = self.pending();
-        if !paths::occupied(&run) {
-            return Ok(false);
-        }
-        let Some(journal) = Journal::read(&run)? else {
-            self.abandon(&run)?;
-            return Ok(false);
-        };
-        if let Some(state) = journal.steps.last().filter(|state| !state.is_done(&run)) {
-            let puts = journal.steps.iter().filter(|step| step.op.verb == Verb::Put);
-            let puts: HashMap<_, _> = puts.map(|step| (&step.op.path, step)).collect();
-            for (index, step) in journal.steps.iter().enumerate() {
-                let is_refilled =
-                    puts.get(&step.op.path).is_some_and(|put| put.number > step.number && put.is_done(&run));
-                let result = match Preflight::default().next(&step.op) {
-                    // An exchange that was cut off leaves its staged name, which would hide later that it was done.
-                    _ if step.is_done(&run) => disk::remove(&step.staged(&run)),
-                    // There was nothing to remove, and what is there now is this run's own.
-                    _ if is_refilled => Ok(()),
-                    Outlook::Ready => step.perform(&run),
-                    Outlook::Moot => Ok(()),
-                    // What the user has changed since the crash stays as they made it.
-                    Outlook::Blocked => {
-                        step.pass_over(&run).and_then(|()| unrecord(&state.staged(&run), &journal.delta, &step.op.path))
-                    }
-                };
-                if let Err(error) = result {
-                    return Err(roll_back(&run, journal.steps.iter(), index, error, |run| self.shelve(run)));
-                }
-            }
-        }
-        self.settle(&journal).map_err(unfinished)?;
-        Ok(true)
-    }
-
-    /// A run with no readable journal displaced nothing, unless that journal was damaged later.
-    fn abandon(&self, run: &Path) -> io::Result<()> {
-        let holds_any =
-            |folder: &PathBuf| std::fs::read_dir(folder.join("old")).is_ok_and(|mut entries| entries.next().is_some());
-        if stage::annexes(run).iter().chain([&run.to_owned()]).any(holds_any) { self.shelve(run) } else { discard(run) }
-    }
-
-    /// Keeps all of a run that could not be finished: the user may have edited what it had put in place.
-    fn shelve(&self, run: &Path) -> io::Result<()> {
-        disk::remove(&run.join(JOURNAL))?;
-        for (number, annex) in stage::annexes(run).iter().enumerate().filter(|(_, annex)| annex.exists()) {
-            let copy = run.join(format!("annex-{number}-{}", std::process::id()));
-            disk::copy(annex, &copy, &mut Vec::new())?;
-            disk::remove(annex)?;
-        }
-        history::keep(&self.folder, run)
-    }
-}
-
-/// Takes out of the staged state the update of the skill that holds `path`, so that it is planned again.
-fn unrecord(staged: &Path, delta: &Delta, path: &Path) -> io::Result<()> {
-    let holds_path = |change: &&RecordChange| {
-        let mut installs = [&change.before, &change.after].into_iter().flatten().flat_map(|record| &record.install);
-        installs
-            .any(|install| path.iter().any(|part| part.to_string_lossy().trim_end_matches(OFF) == install.file_name))
+/// Applies a transaction, or changes nothing. Returns the run's number in history, if it has an entry.
+pub(super) fn commit(state_dir: &Path, transaction: Transaction) -> Result<Option<u64>> {
+    let run = state_dir.join(PENDING);
+    let lenient = transaction.lenient;
+    let discard_run = |_: &Problem| {
+        // The next run clears away whatever an error here leaves behind.
+        let _ = run_folder::discard(&run);
     };
-    let reversed: Vec<_> = delta.records.iter().filter(holds_path).cloned().map(RecordChange::reversed).collect();
-    let (state, _) = StoredState::load(staged)?;
-    disk::rewrite(staged, &frame::encode(state::VERSION, &state.with(&reversed, state.machine.clone()))?)
+    let journal = stage_and_write_journal(state_dir, transaction).inspect_err(discard_run)?;
+    let steps = ready_steps(&journal, lenient).inspect_err(discard_run)?;
+    perform(&run, &steps)?;
+    finish(state_dir, &journal).map_err(unfinished)
 }
 
-/// Takes back the steps up to the one that `failed`, and the later ones that arrived with a new folder.
-fn roll_back<'a>(
+/// Does all that comes before the first rename. Once this returns, the next run finishes one that crashes.
+fn stage_and_write_journal(state_dir: &Path, transaction: Transaction) -> Result<Journal> {
+    let Transaction { mut ops, bases, delta, state, run: summary, staging, .. } = transaction;
+    let run = state_dir.join(PENDING);
+    ops.push(write_state(state_dir, state)?);
+    for op in &mut ops {
+        credentials::withhold_written(op);
+    }
+    let steps = layout::lay_out(&run, ops)?;
+    let staging = staging.unwrap_or_else(|| Staging::new(run.clone()));
+    staging.finish(&steps, &bases)?;
+
+    let journal = Journal { steps, delta };
+    if let Some(summary) = summary {
+        let bytes = serde_json::to_vec_pretty(&summary).map_err(io::Error::from)?;
+        disk::write(&run.join(history::SUMMARY), &bytes)?;
+    }
+    disk::write(&run.join(JOURNAL), &frame::encode(journal::VERSION, &journal)?)?;
+    sync::all(&[run.join(history::SUMMARY), run.join(JOURNAL), state_dir.to_owned(), run])?;
+    Ok(journal)
+}
+
+/// The last operation of every run.
+fn write_state(state_dir: &Path, state: StoredState) -> io::Result<Op> {
+    let path = state_dir.join("state");
+    let verb = if path.exists() { Verb::Replace } else { Verb::Put };
+    let file = NewFile::of(frame::encode(state::VERSION, &state)?);
+    Ok(Op { verb, ..Op::put(path, Item::File(file)) })
+}
+
+/// The steps to perform. One that finds the disk changed refuses the run, unless that is `lenient`.
+fn ready_steps(journal: &Journal, lenient: bool) -> Result<Vec<&Step>> {
+    let mut preflight = Preflight::default();
+    let mut ready = Vec::new();
+    for step in &journal.steps {
+        match preflight.next(&step.op) {
+            Readiness::Ready => ready.push(step),
+            Readiness::Blocked if !lenient => return Err(blocked(&step.op)),
+            Readiness::Blocked | Readiness::AlreadyDone => {}
+        }
+    }
+    Ok(ready)
+}
+
+/// Does the renames in order, and takes them back if one fails.
+fn perform(run: &Path, steps: &[&Step]) -> Result<()> {
+    let mut just_removed = HashSet::default();
+    for (index, step) in steps.iter().enumerate() {
+        let may_put_folder = matches!(step.op.item, Some(Item::Folder(_) | Item::Copy(_)));
+        if may_put_folder && just_removed.contains(&step.op.path) {
+            std::thread::sleep(WATCHER_PAUSE);
+            just_removed.clear();
+        }
+        if let Err(error) = step.perform(run) {
+            return Err(roll_back(run, steps, index, error, run_folder::discard));
+        }
+        if step.op.verb == Verb::Remove {
+            just_removed.insert(&step.op.path);
+        }
+    }
+    Ok(())
+}
+
+/// Makes the renames durable, and files the run in history. It can be repeated from any point.
+pub(super) fn finish(state_dir: &Path, journal: &Journal) -> io::Result<Option<u64>> {
+    let run = state_dir.join(PENDING);
+    let mut changed_folders = HashSet::default();
+    changed_folders.insert(run.join("old"));
+    for step in &journal.steps {
+        let changed = std::iter::once(&step.op.path).chain(&step.created_folders);
+        changed_folders.extend(changed.filter_map(|path| path.parent()).map(Path::to_owned));
+        copy_from_mount_folder(step, &run)?;
+        credentials::withhold_kept(step, &run)?;
+    }
+    let mount_folders = run_folder::mount_folders(&run);
+    if sync::is_bulk(changed_folders.len()) && mount_folders.is_empty() {
+        sync::filesystems(std::slice::from_ref(&run))?;
+    } else {
+        sync::all(&Vec::from_iter(changed_folders))?;
+    }
+
+    bases::adopt(&run, &state_dir.join(BASES))?;
+    for folder in &mount_folders {
+        disk::remove(folder)?;
+    }
+    disk::remove(&run.join("new"))?;
+    // History needs no copy of the old state, since the journal's delta leads back to it.
+    if let Some(state_step) = journal.steps.last() {
+        disk::remove(&state_step.kept(&run))?;
+    }
+
+    if !run.join(history::SUMMARY).exists() {
+        run_folder::discard(&run)?;
+        return Ok(None);
+    }
+    let id = history::append(state_dir, &run)?;
+    // The run is complete whatever becomes of this, and the next one tries again.
+    let _ = trim::trim(state_dir);
+    Ok(Some(id))
+}
+
+/// Brings what a step displaced on another filesystem into the run's own folder, whole or not at all.
+fn copy_from_mount_folder(step: &Step, run: &Path) -> io::Result<()> {
+    if step.mount_folder.is_none() {
+        return Ok(());
+    }
+    let displaced = step.displaced(run);
+    let kept = step.kept(run);
+    if !paths::occupied(&displaced) || paths::occupied(&kept) {
+        return Ok(());
+    }
+    let partial = run.join("new").join("copy");
+    let mut written = Vec::new();
+    disk::remove(&partial)?;
+    disk::copy(&displaced, &partial, &mut written)?;
+    sync::all(&written)?;
+    disk::rename(&partial, &kept)
+}
+
+/// Takes back the steps up to the one that `failed`, has `dispose` clear the run away, and returns the
+/// problem to report.
+pub(super) fn roll_back(
     run: &Path,
-    steps: impl DoubleEndedIterator<Item = &'a Step> + ExactSizeIterator,
+    steps: &[&Step],
     failed: usize,
     cause: io::Error,
     dispose: impl FnOnce(&Path) -> io::Result<()>,
 ) -> Problem {
-    let begun = steps.enumerate().filter(|(index, step)| *index <= failed || !step.made.is_empty());
-    if begun.rev().try_for_each(|(_, step)| step.revert(run)).and_then(|()| dispose(run)).is_err() {
+    for (index, step) in steps.iter().enumerate().rev() {
+        // A later step may be done too, if its content arrived inside a folder that an earlier one created.
+        let may_be_done = index <= failed || !step.created_folders.is_empty();
+        if may_be_done && step.revert(run).is_err() {
+            return unfinished(cause);
+        }
+    }
+    if dispose(run).is_err() {
         return unfinished(cause);
     }
     let cause = Problem::from(cause);
     Problem { message: t!("nothing was changed", "未做任何更改").because(&cause.message), ..cause }
 }
 
-fn unfinished(cause: io::Error) -> Problem {
+/// The problem with a run that could be neither completed nor taken back.
+pub(super) fn unfinished(cause: io::Error) -> Problem {
     let cause = Problem::from(cause);
     let message = t!(
         "the run was cut short; nothing is lost, and the next run will finish it",

@@ -5,8 +5,9 @@
 use std::io;
 use std::path::Path;
 
+use super::disk;
 use super::journal::Step;
-use super::{Op, Verb, disk};
+use super::op::{Op, Verb};
 use crate::base::document::Document;
 use crate::base::{HashMap, url};
 

@@ -4,33 +4,32 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::fault;
+use super::{fault, sync};
 use crate::base::paths;
 use crate::base::problem::optional;
 
-/// On Windows, dsh's watcher and virus scanners hold files open for a moment.
-fn patiently(path: &Path, write: impl Fn() -> io::Result<()>) -> io::Result<()> {
+/// Does a write, and on Windows retries it: dsh's watcher and virus scanners hold files open for a moment.
+fn with_retries(path: &Path, write: impl Fn() -> io::Result<()>) -> io::Result<()> {
     fault::point(path)?;
-    let mut pauses = (0..if cfg!(windows) { 9 } else { 0 }).map(|step| Duration::from_millis(10 << step));
-    loop {
-        match (write(), pauses.next()) {
-            (Err(error), Some(pause))
-                if !matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::AlreadyExists) =>
-            {
-                std::thread::sleep(pause)
+    let retries = if cfg!(windows) { 9 } else { 0 };
+    for retry in 0..retries {
+        match write() {
+            Err(error) if !matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::AlreadyExists) => {
+                std::thread::sleep(Duration::from_millis(10 << retry));
             }
-            (result, _) => return result,
+            result => return result,
         }
     }
+    write()
 }
 
 pub(super) fn rename(from: &Path, to: &Path) -> io::Result<()> {
-    patiently(to, || fs_err::rename(from, to))
+    with_retries(to, || fs_err::rename(from, to))
 }
 
 /// A rename that never overwrites.
 pub(super) fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
-    patiently(to, || {
+    with_retries(to, || {
         #[cfg(any(target_os = "linux", target_os = "macos"))]
         {
             use rustix::fs::{CWD, RenameFlags, renameat_with};
@@ -48,7 +47,11 @@ pub(super) fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
 
 /// [`rename_new`], after creating the folders above `to`.
 pub(super) fn put(from: &Path, to: &Path) -> io::Result<()> {
-    to.parent().filter(|parent| !parent.is_dir()).map(create_folder).transpose()?;
+    if let Some(parent) = to.parent()
+        && !parent.is_dir()
+    {
+        create_folder(parent)?;
+    }
     rename_new(from, to)
 }
 
@@ -84,7 +87,7 @@ pub(super) fn rewrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let fresh = path.with_added_extension("next");
     remove(&fresh)?;
     write(&fresh, bytes)?;
-    super::sync::all(std::slice::from_ref(&fresh))?;
+    sync::all(std::slice::from_ref(&fresh))?;
     rename(&fresh, path)
 }
 
@@ -92,10 +95,14 @@ pub(super) fn rewrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
 #[cfg(unix)]
 pub(super) fn inherit_permissions(old: &Path, new: &Path, executable: Option<bool>) -> io::Result<()> {
     use std::os::unix::fs::PermissionsExt;
-    let Some(mode) = optional(fs_err::metadata(old))?.map(|meta| meta.permissions().mode() & 0o777 | 0o200) else {
-        return Ok(());
+    let Some(meta) = optional(fs_err::metadata(old))? else { return Ok(()) };
+    let mode = (meta.permissions().mode() & 0o777) | 0o200;
+    let mode = match executable {
+        // Whoever may read it may run it.
+        Some(true) => mode | ((mode & 0o444) >> 2),
+        Some(false) => mode & 0o666,
+        None => mode,
     };
-    let mode = executable.map_or(mode, |executable| if executable { mode | (mode & 0o444) >> 2 } else { mode & 0o666 });
     fs_err::set_permissions(new, PermissionsExt::from_mode(mode))
 }
 
@@ -121,7 +128,7 @@ pub(super) fn duplicate(from: &Path, to: &Path) -> io::Result<()> {
     remove(to)?;
     std::fs::hard_link(from, to).or_else(|_| {
         fs_err::copy(from, to)?;
-        super::sync::all(&[to.to_owned()])
+        sync::all(&[to.to_owned()])
     })
 }
 
@@ -132,7 +139,8 @@ pub(super) fn duplicate(from: &Path, to: &Path) -> io::Result<()> {
 pub(super) fn replace(new: &Path, path: &Path, kept: &Path) -> io::Result<()> {
     // An attempt that was cut off may have displaced a file that is nowhere else.
     if paths::occupied(kept) && !is_same(kept, new) && !is_same(kept, path) {
-        rename_new(kept, &kept.with_added_extension(format!("{:08x}", getrandom::u32().map_err(io::Error::other)?)))?;
+        let suffix = getrandom::u32().map_err(io::Error::other)?;
+        rename_new(kept, &kept.with_added_extension(format!("{suffix:08x}")))?;
     }
     #[cfg(any(target_os = "linux", target_os = "macos"))]
     {
@@ -182,20 +190,22 @@ pub(super) fn copy(from: &Path, to: &Path, written: &mut Vec<PathBuf>) -> io::Re
 /// Deletes a file, link or folder of ours, if it is there. Links are not followed.
 pub(super) fn remove(path: &Path) -> io::Result<()> {
     let Some(meta) = optional(fs_err::symlink_metadata(path))? else { return Ok(()) };
-    patiently(path, || match meta.is_dir() {
-        true => fs_err::remove_dir_all(path).or_else(|_| unlock(path).and_then(|()| fs_err::remove_dir_all(path))),
+    with_retries(path, || match meta.is_dir() {
+        true => {
+            fs_err::remove_dir_all(path).or_else(|_| make_writable(path).and_then(|()| fs_err::remove_dir_all(path)))
+        }
         // On Windows, a junction or a link to a folder goes as a folder.
         false => fs_err::remove_file(path).or_else(|error| std::fs::remove_dir(path).or(Err(error))),
     })
 }
 
 /// Lets the owner write to every folder of a tree, such as one copied from a read-only store.
-fn unlock(folder: &Path) -> io::Result<()> {
+fn make_writable(folder: &Path) -> io::Result<()> {
     create_private(folder)?;
     for entry in fs_err::read_dir(folder)? {
         let entry = entry?;
         if entry.file_type()?.is_dir() {
-            unlock(&entry.path())?;
+            make_writable(&entry.path())?;
         }
     }
     Ok(())

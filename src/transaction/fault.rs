@@ -28,7 +28,8 @@ pub(super) fn point(path: &Path) -> io::Result<()> {
 
     let Some((kind, at, lasting)) = &*PLAN else { return Ok(()) };
     let count = WRITES.fetch_add(1, Ordering::SeqCst);
-    if count != *at && !(*lasting && count > *at) {
+    let is_struck = if *lasting { count >= *at } else { count == *at };
+    if !is_struck {
         return Ok(());
     }
     eprintln!("injected fault at {}", path.display());

@@ -75,58 +75,61 @@ impl Run {
     }
 }
 
-pub(super) fn folder(state: &Path, id: u64) -> PathBuf {
-    state.join(HISTORY).join(format!("{id:06}"))
+pub(super) fn folder(state_dir: &Path, id: u64) -> PathBuf {
+    state_dir.join(HISTORY).join(format!("{id:06}"))
 }
 
-/// Newest first.
-pub(super) fn ids(state: &Path) -> Vec<u64> {
-    let entries = std::fs::read_dir(state.join(HISTORY)).into_iter().flatten().flatten();
+/// The numbers of the runs in history, newest first.
+pub(super) fn ids(state_dir: &Path) -> Vec<u64> {
+    let entries = std::fs::read_dir(state_dir.join(HISTORY)).into_iter().flatten().flatten();
     let mut ids: Vec<u64> = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
     ids.sort_unstable_by(|a, b| b.cmp(a));
     ids
 }
 
 /// Gives a finished run the next number.
-pub(super) fn file(state: &Path, run: &Path) -> io::Result<u64> {
-    let id = ids(state).first().map_or(1, |last| last + 1);
-    disk::create_folder(&state.join(HISTORY))?;
-    disk::rename(run, &folder(state, id)).map(|()| id)
+pub(super) fn append(state_dir: &Path, run: &Path) -> io::Result<u64> {
+    let id = ids(state_dir).first().map_or(1, |last| last + 1);
+    disk::create_folder(&state_dir.join(HISTORY))?;
+    disk::rename(run, &folder(state_dir, id))?;
+    Ok(id)
 }
 
 /// Moves a run's folder to where only `gc` deletes it.
-pub(super) fn keep(state: &Path, run: &Path) -> io::Result<()> {
+pub(super) fn keep(state_dir: &Path, run: &Path) -> io::Result<()> {
     let name = format!(
         "{}-{}",
         jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S%.6f"),
         run.file_name().unwrap_or_default().display()
     );
-    disk::create_folder(&state.join(KEPT))?;
-    disk::rename_new(run, &state.join(KEPT).join(name))
+    disk::create_folder(&state_dir.join(KEPT))?;
+    disk::rename_new(run, &state_dir.join(KEPT).join(name))
 }
 
 /// The runs, newest first, each read when it is reached. One with a damaged summary is passed over.
-pub(crate) fn runs(state: PathBuf) -> impl Iterator<Item = Result<Run>> {
+pub(crate) fn runs(state_dir: PathBuf) -> impl Iterator<Item = Result<Run>> {
     #[derive(Deserialize)]
     struct Versioned {
         version: u32,
     }
     let mut undone = Vec::new();
-    ids(&state).into_iter().filter_map(move |id| {
-        let path = folder(&state, id).join(SUMMARY);
+    ids(&state_dir).into_iter().filter_map(move |id| {
+        let path = folder(&state_dir, id).join(SUMMARY);
         let bytes = std::fs::read(&path).ok()?;
         let Some(run) = serde_json::from_slice::<Run>(&bytes).ok().filter(|run| run.version == VERSION) else {
             let version = serde_json::from_slice::<Versioned>(&bytes).ok()?.version;
             return (version != VERSION).then(|| Err(frame::too_new(&path, version)));
         };
-        undone.extend(run.undoes);
+        if let Some(earlier) = run.undoes {
+            undone.push(earlier);
+        }
         Some(Ok(Run { id, undone: undone.contains(&id), ..run }))
     })
 }
 
 /// What a run displaced: where each thing was, and where it is kept.
-pub(crate) fn displaced(state: &Path, id: u64) -> Result<Vec<(PathBuf, PathBuf)>> {
-    let run = folder(state, id);
+pub(crate) fn displaced(state_dir: &Path, id: u64) -> Result<Vec<(PathBuf, PathBuf)>> {
+    let run = folder(state_dir, id);
     let steps = Journal::read(&run)?.map(|journal| journal.steps).unwrap_or_default();
     Ok(steps
         .iter()

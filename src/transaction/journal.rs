@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Op, Verb, disk};
+use super::disk;
+use super::op::{Op, Verb};
 use crate::base::frame::{self, Unreadable};
 use crate::base::problem::optional;
 use crate::base::{Digest, Result, paths};
@@ -18,6 +19,7 @@ pub(super) const VERSION: u32 = 1;
 pub(super) const PENDING: &str = "pending";
 pub(super) const JOURNAL: &str = "journal";
 
+/// What a run is about to do. It is on disk before the first rename.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Journal {
     /// The last one writes the state.
@@ -37,44 +39,52 @@ impl Journal {
     }
 }
 
+/// An operation with its place in a run.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Step {
     pub number: usize,
     pub op: Op,
     /// The folders that a `Put` has to create, innermost first.
-    pub made: Vec<PathBuf>,
+    pub created_folders: Vec<PathBuf>,
     /// Stands in for the run's folder, when that is on another filesystem than the path.
-    pub annex: Option<PathBuf>,
+    pub mount_folder: Option<PathBuf>,
 }
 
 /// Where new content for `path` waits, in the run's `folder`. That is known before there is a plan.
 pub(super) fn staged_put(folder: &Path, path: &Path, is_parent_missing: bool) -> PathBuf {
     let name = |path: &Path| format!("{:.16}", Digest::of(path.as_os_str().as_encoded_bytes()));
-    match path.parent().zip(path.file_name()).filter(|_| is_parent_missing) {
-        Some((parent, file_name)) => folder.join("new").join(format!("in-{}", name(parent))).join(file_name),
-        None => folder.join("new").join(name(path)),
+    match (path.parent(), path.file_name()) {
+        (Some(parent), Some(file_name)) if is_parent_missing => {
+            folder.join("new").join(format!("in-{}", name(parent))).join(file_name)
+        }
+        _ => folder.join("new").join(name(path)),
     }
 }
 
 impl Step {
-    /// Where the new content waits. That is too deep for dsh to load it, also in an annex inside a root.
+    /// Where the new content waits. That is too deep for dsh to load it, also in a mount folder inside a root.
     pub fn staged(&self, run: &Path) -> PathBuf {
-        let folder = self.annex.as_deref().unwrap_or(run);
+        let folder = self.mount_folder.as_deref().unwrap_or(run);
         match self.op.verb {
-            Verb::Put => staged_put(folder, &self.op.path, !self.made.is_empty()),
+            Verb::Put => staged_put(folder, &self.op.path, !self.created_folders.is_empty()),
             _ => folder.join("new").join(self.number.to_string()),
         }
     }
 
-    /// A folder that has to be created is staged too, with all that goes into it, and arrives whole: dsh
-    /// lists a new root before it watches it, and never watches a skill that arrived in between.
+    /// The staged folder that becomes the parent of the step's path, if that has to be created.
+    ///
+    /// It arrives whole, with all that goes into it: dsh lists a new root before it watches it, and
+    /// never watches a skill that arrived in between.
     pub fn staged_parent(&self, run: &Path) -> Option<PathBuf> {
-        self.made.first().and_then(|_| self.staged(run).parent().map(Path::to_owned))
+        if self.created_folders.is_empty() {
+            return None;
+        }
+        self.staged(run).parent().map(Path::to_owned)
     }
 
     /// Where the displaced content goes during the commit.
     pub fn displaced(&self, run: &Path) -> PathBuf {
-        self.kept(self.annex.as_deref().unwrap_or(run))
+        self.kept(self.mount_folder.as_deref().unwrap_or(run))
     }
 
     /// Where history keeps the displaced content.
@@ -96,7 +106,8 @@ impl Step {
     pub fn perform(&self, run: &Path) -> io::Result<()> {
         let path = &self.op.path;
         match &self.op.verb {
-            Verb::Put => match self.staged_parent(run).zip(self.made.first()) {
+            Verb::Put => match self.staged_parent(run).zip(self.created_folders.first()) {
+                // It arrived with the folder that an earlier step put in place.
                 Some(_) if self.is_done(run) => Ok(()),
                 Some((staged, parent)) if !paths::occupied(parent) => disk::put(&staged, parent),
                 _ => disk::put(&self.staged(run), path),
@@ -112,7 +123,7 @@ impl Step {
     }
 
     /// Gives up a step that was cut off, so that history does not take its new file for the old one.
-    pub fn pass_over(&self, run: &Path) -> io::Result<()> {
+    pub fn skip(&self, run: &Path) -> io::Result<()> {
         let displaced = self.displaced(run);
         if disk::is_same(&displaced, &self.staged(run)) { disk::remove(&displaced) } else { Ok(()) }
     }
@@ -122,7 +133,9 @@ impl Step {
         let path = &self.op.path;
         match &self.op.verb {
             _ if !self.is_done(run) => {}
-            Verb::Put => optional(disk::put(path, &self.staged(run))).map(drop)?,
+            Verb::Put => {
+                optional(disk::put(path, &self.staged(run)))?;
+            }
             Verb::Replace => {
                 disk::duplicate(path, &self.staged(run))?;
                 disk::rename(&self.displaced(run), path)?;
@@ -131,7 +144,9 @@ impl Step {
             Verb::Rename(to) => disk::rename_new(to, path)?,
             Verb::Tidy => {}
         }
-        self.made.iter().for_each(|folder| drop(std::fs::remove_dir(folder)));
+        for folder in &self.created_folders {
+            let _still_in_use = std::fs::remove_dir(folder);
+        }
         Ok(())
     }
 }

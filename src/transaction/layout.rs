@@ -3,15 +3,18 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::disk;
 use super::journal::Step;
-use super::{Op, Verb, disk};
+use super::op::{Op, Verb};
 use crate::base::HashMap;
 
 /// A folder that operations write in.
 pub(super) struct Parent {
     /// The part of it that has to be created, innermost first.
     pub missing: Vec<PathBuf>,
+    /// The nearest folder that is there, which may be this one itself.
     existing: PathBuf,
+    /// Equal for folders between which a rename is possible.
     pub mount: String,
 }
 
@@ -24,7 +27,7 @@ impl Parent {
 }
 
 pub(super) fn lay_out(run: &Path, ops: Vec<Op>) -> io::Result<Vec<Step>> {
-    let home = Parent::read(run)?.mount;
+    let run_mount = Parent::read(run)?.mount;
     let mut parents = HashMap::<PathBuf, Parent>::default();
     // The shallowest folder in use is never inside anything that the run removes.
     let mut shallowest = HashMap::<String, PathBuf>::default();
@@ -39,12 +42,14 @@ pub(super) fn lay_out(run: &Path, ops: Vec<Op>) -> io::Result<Vec<Step>> {
             parents.insert(folder.to_owned(), parent);
         }
     }
-    let name = format!(".dsh-skills-{:08x}", getrandom::u32().map_err(io::Error::other)?);
+    let mount_folder_name = format!(".dsh-skills-{:08x}", getrandom::u32().map_err(io::Error::other)?);
     let step = |(number, op): (usize, Op)| {
         let Parent { missing, mount, .. } = &parents[op.path.parent().unwrap_or(&op.path)];
-        let is_away = *mount != home && !matches!(op.verb, Verb::Rename(_) | Verb::Tidy);
-        let made = if op.verb == Verb::Put { missing.clone() } else { Vec::new() };
-        Step { number, made, annex: is_away.then(|| shallowest[mount].join(&name)), op }
+        let moves_content = !matches!(op.verb, Verb::Rename(_) | Verb::Tidy);
+        let needs_mount_folder = moves_content && *mount != run_mount;
+        let mount_folder = needs_mount_folder.then(|| shallowest[mount].join(&mount_folder_name));
+        let created_folders = if op.verb == Verb::Put { missing.clone() } else { Vec::new() };
+        Step { number, op, created_folders, mount_folder }
     };
     Ok(ops.into_iter().enumerate().map(step).collect())
 }

@@ -9,7 +9,7 @@ use crate::base::content::NewFile;
 use crate::base::document::Document;
 
 /// Files by their path below an operation's path. The empty path is that path itself.
-pub(crate) type Listing = Vec<(String, Digest)>;
+pub(crate) type FileDigests = Vec<(String, Digest)>;
 
 /// Something to put on disk.
 #[derive(Clone)]
@@ -44,64 +44,74 @@ pub(crate) enum Verb {
     Tidy,
 }
 
-/// One side of an operation: what is there before it, or after.
+/// What is at an operation's path before it, or after.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Side {
-    pub files: Listing,
+pub(crate) struct Contents {
+    pub files: FileDigests,
     /// Whether a source can give these files again, so that history need not keep them for ever.
     pub rebuildable: bool,
     /// The path that must still exist for that to hold.
     pub source: Option<PathBuf>,
 }
 
+/// One change to one path.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Op {
     pub path: PathBuf,
     pub verb: Verb,
-    pub old: Side,
+    pub old: Contents,
     /// Whether to refuse if a file of `old` has other content by now.
     pub strict: bool,
-    pub new: Side,
+    pub new: Contents,
     /// The bytes written to a file that people also edit, from which `undo` can merge.
     pub document: Option<Vec<u8>>,
+    /// What to put there. The journal does not hold it, since it is staged by then.
     #[serde(skip)]
     pub item: Option<Item>,
 }
 
 impl Op {
     fn bare(path: PathBuf, verb: Verb) -> Self {
-        Self { path, verb, old: Side::default(), strict: true, new: Side::default(), document: None, item: None }
+        Self {
+            path,
+            verb,
+            old: Contents::default(),
+            strict: true,
+            new: Contents::default(),
+            document: None,
+            item: None,
+        }
     }
 
     pub fn put(path: PathBuf, item: Item) -> Self {
         let files = item.files().into_iter().map(|(path, file)| (path.to_owned(), file.digest)).collect();
-        Self { new: Side { files, ..Side::default() }, item: Some(item), ..Self::bare(path, Verb::Put) }
+        Self { new: Contents { files, ..Contents::default() }, item: Some(item), ..Self::bare(path, Verb::Put) }
     }
 
     /// Replaces the file that has the digest `old`, or creates it if that is `None`.
     pub fn write(path: PathBuf, old: Option<Digest>, file: NewFile) -> Self {
         let put = Self::put(path, Item::File(file));
         match old {
-            Some(old) => {
-                Self { verb: Verb::Replace, old: Side { files: vec![(String::new(), old)], ..Side::default() }, ..put }
-            }
+            Some(old) => Self {
+                verb: Verb::Replace,
+                old: Contents { files: vec![(String::new(), old)], ..Contents::default() },
+                ..put
+            },
             None => put,
         }
     }
 
+    /// Writes a document, provided that its file is still as it was read.
     pub fn save(document: &Document) -> Self {
         let bytes = document.encode();
-        Self {
-            document: Some(bytes.clone()),
-            ..Self::write(document.path.clone(), document.on_disk, NewFile::of(bytes))
-        }
-        .rebuildable(true, true)
+        let write = Self::write(document.path.clone(), document.on_disk, NewFile::of(bytes.clone()));
+        Self { document: Some(bytes), ..write }.rebuildable(true, true)
     }
 
     /// Moves whatever is at `path` to history. `known` are the files in it that a source gave.
-    pub fn remove(path: PathBuf, known: Listing) -> Self {
+    pub fn remove(path: PathBuf, known: FileDigests) -> Self {
         Self {
-            old: Side { files: known, rebuildable: true, source: None },
+            old: Contents { files: known, rebuildable: true, source: None },
             strict: false,
             ..Self::bare(path, Verb::Remove)
         }
@@ -109,7 +119,10 @@ impl Op {
 
     /// Removes one file, provided that it still has this digest.
     pub fn remove_file(path: PathBuf, old: Digest) -> Self {
-        Self { old: Side { files: vec![(String::new(), old)], ..Side::default() }, ..Self::bare(path, Verb::Remove) }
+        Self {
+            old: Contents { files: vec![(String::new(), old)], ..Contents::default() },
+            ..Self::bare(path, Verb::Remove)
+        }
     }
 
     pub fn rename(from: PathBuf, to: PathBuf) -> Self {
@@ -120,8 +133,10 @@ impl Op {
         Self::bare(folder, Verb::Tidy)
     }
 
+    /// Says for the old and the new content whether a source can give it again.
     pub fn rebuildable(mut self, old: bool, new: bool) -> Self {
-        (self.old.rebuildable, self.new.rebuildable) = (old, new);
+        self.old.rebuildable = old;
+        self.new.rebuildable = new;
         self
     }
 }

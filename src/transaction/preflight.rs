@@ -4,21 +4,23 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Op, Verb};
+use super::op::{Op, Verb};
 use crate::base::content::stale;
 use crate::base::problem::is_absent;
 use crate::base::stamp::under;
 use crate::base::{Digest, HashMap, Problem, Result, paths, t};
 
+/// Whether an operation can go ahead.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Outlook {
+pub(super) enum Readiness {
     Ready,
     /// What it would bring about is so already.
-    Moot,
+    AlreadyDone,
     /// Something changed there since the plan was made.
     Blocked,
 }
 
+/// Where the content that a path will have is now.
 #[derive(Clone)]
 enum Location {
     At(PathBuf),
@@ -33,7 +35,7 @@ pub(super) struct Preflight {
     moved: HashMap<PathBuf, Location>,
 }
 
-/// Without case, because on some filesystems removing `a.md` makes room for `A.md`.
+/// The path in lower case, because on some filesystems removing `a.md` makes room for `A.md`.
 fn folded(path: &Path) -> PathBuf {
     path.to_string_lossy().to_lowercase().into()
 }
@@ -64,7 +66,8 @@ impl Preflight {
             .is_ok_and(|entries| entries.flatten().all(|entry| matches!(self.locate(&entry.path()), Location::Gone)))
     }
 
-    pub fn next(&mut self, op: &Op) -> Outlook {
+    /// Judges the next operation, and notes its effect for those that follow.
+    pub fn next(&mut self, op: &Op) -> Readiness {
         let here = self.locate(&op.path);
         let is_unchanged = |at: &Path| {
             let holds = |(path, digest): &(String, Digest)| {
@@ -73,22 +76,22 @@ impl Preflight {
             !op.strict || op.old.files.iter().all(holds)
         };
         let after = match (&op.verb, &here) {
-            (Verb::Tidy, _) if !self.will_be_empty(&op.path) => return Outlook::Ready,
+            (Verb::Tidy, _) if !self.will_be_empty(&op.path) => return Readiness::Ready,
             (Verb::Tidy, _) => Location::Gone,
             (Verb::Put, Location::Gone) => Location::Coming,
             (Verb::Put, _) if self.is_free(&op.path) => Location::Coming,
-            (Verb::Replace, Location::At(at)) if !at.is_symlink() && is_unchanged(at) => return Outlook::Ready,
-            (Verb::Remove, Location::Gone) => return Outlook::Moot,
+            (Verb::Replace, Location::At(at)) if !at.is_symlink() && is_unchanged(at) => return Readiness::Ready,
+            (Verb::Remove, Location::Gone) => return Readiness::AlreadyDone,
             (Verb::Remove, Location::At(at)) if is_unchanged(at) => Location::Gone,
-            (Verb::Rename(to), Location::Gone) if !self.is_free(to) => return Outlook::Moot,
+            (Verb::Rename(to), Location::Gone) if !self.is_free(to) => return Readiness::AlreadyDone,
             (Verb::Rename(to), Location::At(_) | Location::Coming) if self.is_free(to) => {
                 self.moved.insert(to.clone(), here.clone());
                 Location::Gone
             }
-            _ => return Outlook::Blocked,
+            _ => return Readiness::Blocked,
         };
         self.moved.insert(op.path.clone(), after);
-        Outlook::Ready
+        Readiness::Ready
     }
 }
 
@@ -100,7 +103,7 @@ pub(super) fn blocked(op: &Op) -> Problem {
 /// Fails as a commit of these operations would, if the disk is not as they expect.
 pub(crate) fn check(ops: &[Op]) -> Result<()> {
     let mut preflight = Preflight::default();
-    match ops.iter().find(|op| preflight.next(op) == Outlook::Blocked) {
+    match ops.iter().find(|op| preflight.next(op) == Readiness::Blocked) {
         Some(op) => Err(blocked(op)),
         None => Ok(()),
     }

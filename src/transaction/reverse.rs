@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::journal::{Journal, Step};
-use super::{Item, Op, Verb, credentials, history};
+use super::op::{Item, Op, Verb};
+use super::{credentials, history};
 use crate::base::ErrorKind;
 use crate::base::document::Document;
 use crate::base::{Digest, Problem, Result, lines, paths, t};
@@ -17,8 +18,8 @@ pub(crate) struct Reversal {
     pub left: Vec<PathBuf>,
 }
 
-pub(crate) fn reverse(state: &Path, id: u64) -> Result<Reversal> {
-    let run = history::folder(state, id);
+pub(crate) fn reverse(state_dir: &Path, id: u64) -> Result<Reversal> {
+    let run = history::folder(state_dir, id);
     let Some(Journal { mut steps, delta }) = Journal::read(&run)? else {
         return Err(Problem::new(
             ErrorKind::History,
@@ -30,6 +31,7 @@ pub(crate) fn reverse(state: &Path, id: u64) -> Result<Reversal> {
             folder = run.display()
         )));
     };
+    // The last step wrote the state, which is taken back through the delta instead.
     steps.pop();
     let mut reversal = Reversal { ops: Vec::new(), delta, left: Vec::new() };
     for step in steps.iter().rev() {
@@ -40,9 +42,13 @@ pub(crate) fn reverse(state: &Path, id: u64) -> Result<Reversal> {
                 }
                 None => reversal.left.push(current.path),
             },
-            None => reversal.ops.extend(inverse(step, step.kept(&run))),
+            None => {
+                if let Some(op) = inverse(step, step.kept(&run)) {
+                    reversal.ops.push(op);
+                }
+            }
         }
-        reversal.ops.extend(step.made.iter().cloned().map(Op::tidy));
+        reversal.ops.extend(step.created_folders.iter().cloned().map(Op::tidy));
     }
     Ok(reversal)
 }
@@ -64,17 +70,20 @@ fn inverse(Step { op, .. }: &Step, kept: PathBuf) -> Option<Op> {
 fn later_edit(step: &Step) -> Result<Option<(Document, Document)>> {
     let Some(bytes) = &step.op.document else { return Ok(None) };
     let written = Document::decode(&step.op.path, bytes)?;
-    Ok(Document::read(&step.op.path)?
-        .filter(|current| current.on_disk != written.on_disk)
-        .map(|current| (written, current)))
+    match Document::read(&step.op.path)? {
+        Some(current) if current.on_disk != written.on_disk => Ok(Some((written, current))),
+        _ => Ok(None),
+    }
 }
 
 /// `current` without the step's own edit, unless that touches what the user typed.
 fn unmerge(kept: &Path, written: &Document, current: &Document) -> Result<Option<Document>> {
     let Some(before) = Document::read_verbatim(kept)? else { return Ok(None) };
-    let [mut before, written] = [&before, written].map(|copy| credentials::restored(copy, current));
+    let mut before = credentials::restored(&before, current);
+    let written = credentials::restored(written, current);
     if current.on_disk == Some(Digest::of(written.encode())) {
-        (before.path, before.on_disk) = (current.path.clone(), current.on_disk);
+        before.path = current.path.clone();
+        before.on_disk = current.on_disk;
         return Ok(Some(before));
     }
     Ok(lines::merge(&written.text, &current.text, &before.with_lf().text).map(|text| current.with_text(text)))

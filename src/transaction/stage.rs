@@ -1,7 +1,11 @@
 //! Writes a run's new content where dsh can't see it, verifies it, and makes it durable.
 //!
-//! A skill that is not on disk yet is staged while its source is first read, before there is a plan.
-//! Invariant: of that, only the files that a step then asks for, by path and digest, stay staged.
+//! Most content is staged by [`Staging::finish`], once the steps are known. A skill that is not on
+//! disk yet is staged earlier, as a guess: its files have to be read anyway to be hashed, so they are
+//! written out at that moment and need not be read again. `finish` keeps the part of the guess that
+//! was right, and deletes the rest.
+//!
+//! Invariant: a file that was staged early stays only if a step asks for its path, digest and mode.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -10,127 +14,137 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use rayon::prelude::*;
 
 use super::bases::Pack;
-use super::journal::{self, JOURNAL, Step};
+use super::journal::{self, Step};
 use super::layout::Parent;
+use super::op::{Item, Op, Verb};
 use super::sync::{self, Flusher};
-use super::{Item, Verb, disk, fault};
+use super::{disk, fault, run_folder};
 use crate::base::content::{EarlyStaging, FileSink, NewFile};
 use crate::base::stamp::under;
 use crate::base::{Digest, HashMap, HashSet, paths};
-
-/// Lists the run's annexes, so that they are cleared away also when no journal was written.
-const ANNEXES: &str = "annexes";
-
-pub(super) fn annexes(run: &Path) -> Vec<PathBuf> {
-    std::fs::read(run.join(ANNEXES)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
-}
-
-/// The journal goes first, so that a half-deleted run is never taken for one to finish.
-pub(super) fn discard(run: &Path) -> io::Result<()> {
-    disk::remove(&run.join(JOURNAL))?;
-    annexes(run).iter().try_for_each(|annex| disk::remove(annex))?;
-    disk::remove(run)
-}
 
 /// The staged content of one run. It is deleted if it is dropped before [`Staging::finish`].
 pub(crate) struct Staging {
     run: PathBuf,
     pack: Pack,
     flusher: Flusher,
-    ahead: Mutex<Ahead>,
+    early: Mutex<EarlyContent>,
 }
 
-/// What was staged ahead of the plan.
+/// What was staged before there was a plan.
 #[derive(Default)]
-struct Ahead {
-    is_begun: bool,
-    /// For each root, whether it is missing; `None` if nothing can be renamed there from here.
-    roots: HashMap<PathBuf, Option<bool>>,
-    /// The files in each staged folder: path, digest, and whether executable.
-    folders: HashMap<PathBuf, Vec<(String, Digest, bool)>>,
+struct EarlyContent {
+    /// Whether the run's folder was made for it, and has to go if no commit follows.
+    has_run_folder: bool,
+    roots: HashMap<PathBuf, RootStatus>,
+    /// The files in each staged folder.
+    folders: HashMap<PathBuf, Vec<EarlyFile>>,
+    /// The first write that failed.
     failure: Option<io::Error>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum RootStatus {
+    Present,
+    Missing,
+    /// Nothing can be renamed there from the run's folder.
+    OnOtherFilesystem,
+}
+
+struct EarlyFile {
+    /// Its path within the skill.
+    path: String,
+    digest: Digest,
+    executable: bool,
 }
 
 impl Staging {
     pub(super) fn new(run: PathBuf) -> Self {
-        Self { pack: Pack::new(&run), flusher: Flusher::default(), ahead: Mutex::default(), run }
+        Self { pack: Pack::new(&run), flusher: Flusher::default(), early: Mutex::default(), run }
     }
 
-    fn ahead(&self) -> MutexGuard<'_, Ahead> {
-        self.ahead.lock().unwrap_or_else(PoisonError::into_inner)
+    fn early(&self) -> MutexGuard<'_, EarlyContent> {
+        self.early.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Stages every step's item. Text that a source gave also goes to the run's pack of merge bases,
     /// as do the files in `bases`.
     pub(super) fn finish(self, steps: &[Step], bases: &[NewFile]) -> io::Result<()> {
-        let Ahead { folders: mut early, failure, .. } = std::mem::take(&mut *self.ahead());
-        failure.map_or(Ok(()), Err)?;
-        let run = &self.run;
-        open(run)?;
-        let annexes: HashSet<_> = steps.iter().filter_map(|step| step.annex.clone()).collect();
-        if !annexes.is_empty() {
-            disk::write(&run.join(ANNEXES), &serde_json::to_vec(&annexes)?)?;
+        // From here on, the commit cleans up after a failure, and dropping `self` does not.
+        let early = std::mem::take(&mut *self.early());
+        if let Some(failure) = early.failure {
+            return Err(failure);
         }
-        annexes.iter().try_for_each(|annex| open(annex))?;
-        let folders: Vec<_> = [run.to_owned()].into_iter().chain(annexes).collect();
-        let mut claim =
-            |step: &Step| matches!(step.op.item, Some(Item::Folder(_))).then(|| early.remove(&step.staged(run)))?;
-        let claimed: Vec<_> = steps.iter().map(|step| (step, claim(step).unwrap_or_default())).collect();
-        early.keys().try_for_each(|unwanted| disk::remove(unwanted))?;
-        let parents: HashSet<_> = steps.iter().filter_map(|step| step.staged_parent(run)).collect();
-        parents.iter().try_for_each(|parent| disk::create_folder(parent))?;
-        let count = steps.iter().map(|step| step.op.new.files.len()).sum();
-        let is_bulk = sync::is_bulk(count);
-        self.flusher.expect(count, &folders);
-        let stage = |(step, early): (&Step, _)| Ok(Some(self.step(step, early)?).filter(|_| !is_bulk));
-        let written = claimed.into_par_iter().with_max_len(8).map(stage).collect::<io::Result<Vec<_>>>()?;
+        let run = &self.run;
+        run_folder::create(run)?;
+        let mount_folders: HashSet<_> = steps.iter().filter_map(|step| step.mount_folder.clone()).collect();
+        run_folder::create_mount_folders(run, &mount_folders)?;
+        let mut folders = vec![run.clone()];
+        folders.extend(mount_folders);
+
+        let early_files = self.assign_early_files(steps, early.folders)?;
+        let staged_parents: HashSet<_> = steps.iter().filter_map(|step| step.staged_parent(run)).collect();
+        for parent in &staged_parents {
+            disk::create_folder(parent)?;
+        }
+
+        let file_count = steps.iter().map(|step| step.op.new.files.len()).sum();
+        let is_bulk = sync::is_bulk(file_count);
+        self.flusher.announce(file_count, &folders);
+        let stage = |(step, early): (&Step, Vec<EarlyFile>)| {
+            let written = self.stage_step(step, &early)?;
+            // A bulk is synced by filesystem, so its paths need not be held in memory.
+            Ok(if is_bulk { Vec::new() } else { written })
+        };
+        let written = steps.par_iter().zip(early_files).with_max_len(8).map(stage).collect::<io::Result<Vec<_>>>()?;
         bases.par_iter().try_for_each(|file| self.pack.add_file(file))?;
-        let own = self.pack.finish()?.into_iter().chain(parents).chain(folders.iter().map(|folder| folder.join("new")));
-        let written: Vec<_> = written.into_iter().flatten().flatten().chain(own).collect();
+
+        let mut to_sync: Vec<_> = written.into_iter().flatten().collect();
+        to_sync.extend(self.pack.finish()?);
+        to_sync.extend(staged_parents);
+        to_sync.extend(folders.iter().map(|folder| folder.join("new")));
         self.flusher.finish()?;
         fault::point(run)?;
-        if is_bulk || sync::is_bulk(written.len()) { sync::filesystems(&folders) } else { sync::all(&written) }
+        if is_bulk || sync::is_bulk(to_sync.len()) { sync::filesystems(&folders) } else { sync::all(&to_sync) }
     }
 
-    /// Returns the paths that are staged for it, the `early` files among them.
-    fn step(&self, step: &Step, early: Vec<(String, Digest, bool)>) -> io::Result<Vec<PathBuf>> {
-        let (op, staged) = (&step.op, step.staged(&self.run));
-        let is_base = op.new.rebuildable && op.document.is_none();
-        let create = |path: &Path, file: &NewFile| {
-            let mut out = disk::create_file(path, file.executable)?;
-            if !is_base || !Pack::takes(file) {
-                return file.stream(|chunk| out.write_all(chunk));
-            }
-            self.write_base(out, file.digest, &file.verified()?)
+    /// The files that are staged already, for each step. A staged folder that no step wants is deleted.
+    fn assign_early_files(
+        &self,
+        steps: &[Step],
+        mut folders: HashMap<PathBuf, Vec<EarlyFile>>,
+    ) -> io::Result<Vec<Vec<EarlyFile>>> {
+        let files_for = |step: &Step| match step.op.item {
+            Some(Item::Folder(_)) => folders.remove(&step.staged(&self.run)).unwrap_or_default(),
+            _ => Vec::new(),
         };
+        let assigned = steps.iter().map(files_for).collect();
+        for unwanted in folders.keys() {
+            disk::remove(unwanted)?;
+        }
+        Ok(assigned)
+    }
+
+    /// Stages one step's item. Returns the paths to sync, with those of the `early` files among them.
+    fn stage_step(&self, step: &Step, early: &[EarlyFile]) -> io::Result<Vec<PathBuf>> {
+        let op = &step.op;
+        let staged = step.staged(&self.run);
         let mut written = Vec::new();
         match &op.item {
             None => {}
             Some(Item::Link(target)) => disk::link(target, &staged)?,
             Some(Item::Copy(from)) => disk::copy(from, &staged, &mut written)?,
             Some(Item::File(file)) => {
-                create(&staged, file)?;
+                self.stage_file(op, &staged, file)?;
                 if op.verb == Verb::Replace {
-                    disk::inherit_permissions(&op.path, &staged, op.document.is_none().then_some(file.executable))?;
+                    // A document keeps the mode that its user gave it.
+                    let executable = if op.document.is_some() { None } else { Some(file.executable) };
+                    disk::inherit_permissions(&op.path, &staged, executable)?;
                 }
                 written.push(staged);
             }
             Some(Item::Folder(files)) => {
-                let mut due: HashMap<_, _> = files.iter().map(|(path, file)| (path.as_str(), file)).collect();
-                for (path, digest, executable) in &early {
-                    if due
-                        .get(path.as_str())
-                        .is_some_and(|file| (file.digest, file.executable) == (*digest, *executable))
-                    {
-                        due.remove(path.as_str());
-                    } else {
-                        disk::remove(&under(&staged, path))?;
-                        paths::parents(path).rev().for_each(|folder| drop(std::fs::remove_dir(under(&staged, folder))));
-                    }
-                }
-                create_folders(&staged, due.keys().copied())?;
-                let due: Vec<_> = files.iter().filter(|(path, _)| due.contains_key(path.as_str())).collect();
-                due.par_iter().with_min_len(32).try_for_each(|(path, file)| create(&under(&staged, path), file))?;
+                self.stage_folder(op, &staged, files, early)?;
                 let paths = || files.iter().map(|(path, _)| path.as_str());
                 written.extend(folders_of(paths()).chain(paths()).map(|path| under(&staged, path)));
             }
@@ -138,65 +152,120 @@ impl Staging {
         Ok(written)
     }
 
-    fn write_base(&self, mut out: fs_err::File, digest: Digest, bytes: &[u8]) -> io::Result<()> {
+    /// Makes the folder `staged` hold exactly `files`, given that it holds the `early` ones now.
+    fn stage_folder(&self, op: &Op, staged: &Path, files: &[(String, NewFile)], early: &[EarlyFile]) -> io::Result<()> {
+        let mut unwritten: HashMap<_, _> = files.iter().map(|(path, file)| (path.as_str(), file)).collect();
+        for EarlyFile { path, digest, executable } in early {
+            let wanted = unwritten.get(path.as_str());
+            if wanted.is_some_and(|file| file.digest == *digest && file.executable == *executable) {
+                unwritten.remove(path.as_str());
+                continue;
+            }
+            disk::remove(&under(staged, path))?;
+            for folder in paths::parents(path).rev() {
+                // This fails, as it should, for a folder that holds other files.
+                let _ = std::fs::remove_dir(under(staged, folder));
+            }
+        }
+        create_folders(staged, unwritten.keys().copied())?;
+        let to_write: Vec<_> = files.iter().filter(|(path, _)| unwritten.contains_key(path.as_str())).collect();
+        to_write
+            .par_iter()
+            .with_min_len(32)
+            .try_for_each(|(path, file)| self.stage_file(op, &under(staged, path), file))
+    }
+
+    fn stage_file(&self, op: &Op, path: &Path, file: &NewFile) -> io::Result<()> {
+        let mut out = disk::create_file(path, file.executable)?;
+        let is_from_source = op.new.rebuildable && op.document.is_none();
+        if is_from_source && Pack::takes(file) {
+            self.write_with_base(out, file.digest, &file.verified()?)
+        } else {
+            file.stream(|chunk| out.write_all(chunk))
+        }
+    }
+
+    /// Writes a file, and keeps its text as a base for later merges.
+    fn write_with_base(&self, mut out: fs_err::File, digest: Digest, bytes: &[u8]) -> io::Result<()> {
         out.write_all(bytes)?;
         self.pack.add(digest, bytes)
     }
 
-    /// Where to stage what may be put at `path`, if that is free and can be reached by a rename.
-    fn claim(&self, path: &Path) -> io::Result<Option<PathBuf>> {
-        let Some(root) = path.parent().filter(|_| !paths::occupied(path)) else { return Ok(None) };
-        let mut ahead = self.ahead();
-        if !ahead.roots.contains_key(root) {
-            let (parent, home) = (Parent::read(root)?, Parent::read(&self.run)?);
-            ahead.roots.insert(root.to_owned(), (parent.mount == home.mount).then_some(!parent.missing.is_empty()));
+    /// Reserves the place where a step that puts a folder at `path` will look for its content.
+    ///
+    /// Returns `None` if `path` is taken, can't be reached by a rename, or was reserved before.
+    fn reserve(&self, path: &Path) -> io::Result<Option<PathBuf>> {
+        let Some(root) = path.parent() else { return Ok(None) };
+        if paths::occupied(path) {
+            return Ok(None);
         }
-        let Some(is_missing) = ahead.roots[root].filter(|_| ahead.failure.is_none()) else { return Ok(None) };
-        if !std::mem::replace(&mut ahead.is_begun, true) {
-            open(&self.run)?;
+        let mut early = self.early();
+        if !early.roots.contains_key(root) {
+            early.roots.insert(root.to_owned(), self.root_status(root)?);
         }
-        let staged = journal::staged_put(&self.run, path, is_missing);
-        let is_free = !ahead.folders.contains_key(&staged);
-        ahead.folders.entry(staged.clone()).or_default();
-        Ok(is_free.then_some(staged))
+        let status = early.roots[root];
+        if status == RootStatus::OnOtherFilesystem || early.failure.is_some() {
+            return Ok(None);
+        }
+        if !early.has_run_folder {
+            early.has_run_folder = true;
+            run_folder::create(&self.run)?;
+        }
+        let staged = journal::staged_put(&self.run, path, status == RootStatus::Missing);
+        if early.folders.contains_key(&staged) {
+            return Ok(None);
+        }
+        early.folders.insert(staged.clone(), Vec::new());
+        Ok(Some(staged))
     }
 
-    /// A failure is no fault of the source being read, so it is kept for [`Staging::finish`] to return.
-    fn note<T>(&self, result: io::Result<T>) -> Option<T> {
-        result.map_err(|error| _ = self.ahead().failure.get_or_insert(error)).ok()
+    fn root_status(&self, root: &Path) -> io::Result<RootStatus> {
+        let root = Parent::read(root)?;
+        Ok(if root.mount != Parent::read(&self.run)?.mount {
+            RootStatus::OnOtherFilesystem
+        } else if root.missing.is_empty() {
+            RootStatus::Present
+        } else {
+            RootStatus::Missing
+        })
+    }
+
+    /// Keeps a failure for [`Staging::finish`] to return, since it is no fault of the source being read.
+    fn defer_failure<T>(&self, result: io::Result<T>) -> Option<T> {
+        match result {
+            Ok(value) => Some(value),
+            Err(error) => {
+                self.early().failure.get_or_insert(error);
+                None
+            }
+        }
     }
 }
 
 impl EarlyStaging for Staging {
     fn begin_folder(&self, folder: &Path, files: &[&str]) -> Option<FileSink<'_>> {
-        let staged = self.note(self.claim(folder))??;
-        self.note(create_folders(&staged, files.iter().copied()))?;
-        self.flusher.expect(files.len(), std::slice::from_ref(&self.run));
+        let staged = self.defer_failure(self.reserve(folder)).flatten()?;
+        self.defer_failure(create_folders(&staged, files.iter().copied()))?;
+        self.flusher.announce(files.len(), std::slice::from_ref(&self.run));
         Some(Box::new(move |path, digest, executable, bytes| {
             let out = disk::create_file(&under(&staged, path), executable);
-            self.note(out.and_then(|out| self.write_base(out, digest, bytes)));
-            self.ahead()
-                .folders
-                .get_mut(&staged)
-                .into_iter()
-                .for_each(|files| files.push((path.into(), digest, executable)));
+            self.defer_failure(out.and_then(|out| self.write_with_base(out, digest, bytes)));
+            if let Some(files) = self.early().folders.get_mut(&staged) {
+                files.push(EarlyFile { path: path.into(), digest, executable });
+            }
         }))
     }
 }
 
 impl Drop for Staging {
     fn drop(&mut self) {
-        if self.ahead().is_begun {
-            // What is left after an error here, the next run clears away.
-            let _ = (self.flusher.finish(), self.pack.finish(), discard(&self.run));
+        if self.early().has_run_folder {
+            // The next run clears away whatever an error here leaves behind.
+            let _ = self.flusher.finish();
+            let _ = self.pack.finish();
+            let _ = run_folder::discard(&self.run);
         }
     }
-}
-
-/// Readies a run's folder, or an annex.
-fn open(folder: &Path) -> io::Result<()> {
-    disk::create_private(folder)?;
-    ["new", "old"].iter().try_for_each(|name| disk::create_folder(&folder.join(name)))
 }
 
 /// The folders that hold these files, outermost first, starting with the empty path.

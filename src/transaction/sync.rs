@@ -71,34 +71,47 @@ pub(super) fn filesystems(_folders: &[PathBuf]) -> io::Result<()> {
 
 /// Keeps the disk busy with what has been written so far, once that is a bulk.
 #[derive(Default)]
-pub(super) struct Flusher(Mutex<(usize, Option<Flushing>)>);
+pub(super) struct Flusher(Mutex<FlusherState>);
 
-/// The thread ends when the sender is dropped.
-type Flushing = (Sender<()>, JoinHandle<io::Result<()>>);
+#[derive(Default)]
+struct FlusherState {
+    announced_files: usize,
+    background: Option<Background>,
+}
+
+struct Background {
+    /// The thread ends when this is dropped.
+    keep_running: Sender<()>,
+    thread: JoinHandle<io::Result<()>>,
+}
 
 impl Flusher {
     /// Announces `count` more files on the filesystems of these folders.
-    pub fn expect(&self, count: usize, folders: &[PathBuf]) {
-        let (total, flushing) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        *total += count;
-        if flushing.is_none() && is_bulk(*total) {
-            let ((running, finished), folders) = (mpsc::channel(), folders.to_vec());
-            let flush = move || {
-                while finished.recv_timeout(Duration::from_millis(25)) == Err(RecvTimeoutError::Timeout) {
-                    filesystems(&folders)?;
-                }
-                Ok(())
-            };
-            *flushing = std::thread::Builder::new().spawn(flush).ok().map(|thread| (running, thread));
+    pub fn announce(&self, count: usize, folders: &[PathBuf]) {
+        let mut state = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        state.announced_files += count;
+        if state.background.is_some() || !is_bulk(state.announced_files) {
+            return;
+        }
+        let (keep_running, stop) = mpsc::channel();
+        let folders = folders.to_vec();
+        let flush = move || {
+            while stop.recv_timeout(Duration::from_millis(25)) == Err(RecvTimeoutError::Timeout) {
+                filesystems(&folders)?;
+            }
+            Ok(())
+        };
+        // Without the thread, the final sync only takes longer.
+        if let Ok(thread) = std::thread::Builder::new().spawn(flush) {
+            state.background = Some(Background { keep_running, thread });
         }
     }
 
-    /// Stops it. A write error is reported once, so one that it met must not be dropped.
+    /// Stops it. The system reports a write error only once, so one that the thread met is returned here.
     pub fn finish(&self) -> io::Result<()> {
-        let Some((running, thread)) = self.0.lock().unwrap_or_else(PoisonError::into_inner).1.take() else {
-            return Ok(());
-        };
-        drop(running);
+        let background = self.0.lock().unwrap_or_else(PoisonError::into_inner).background.take();
+        let Some(Background { keep_running, thread }) = background else { return Ok(()) };
+        drop(keep_running);
         thread.join().unwrap_or_else(|_| Err(io::ErrorKind::Other.into()))
     }
 }

@@ -5,16 +5,16 @@ use std::path::{Path, PathBuf};
 
 use super::bases::Bases;
 use super::history::{self, KEPT};
-use super::journal::{JOURNAL, Journal};
-use super::{Writer, credentials, disk};
+use super::journal::{JOURNAL, Journal, Step};
+use super::{credentials, disk};
 use crate::base::stamp::under;
 use crate::base::{Digest, HashSet, Result};
 use crate::state::StoredState;
 
 /// How many runs can be undone.
-const RUNS: usize = 100;
+const MAX_RUNS: usize = 100;
 /// How many packs of merge bases pile up before they are rewritten as one.
-const PACKS: usize = 200;
+const MAX_PACKS: usize = 200;
 
 /// The bytes of every file below `path`.
 pub(crate) fn size(path: &Path) -> u64 {
@@ -27,81 +27,97 @@ pub(crate) fn size(path: &Path) -> u64 {
 }
 
 /// The folders that `gc` deletes if it keeps this many runs, oldest first.
-pub(crate) fn expendable(state: &Path, keep: usize) -> Vec<PathBuf> {
-    let kept = std::fs::read_dir(state.join(KEPT)).into_iter().flatten().flatten().map(|entry| entry.path());
-    kept.chain(history::ids(state).into_iter().skip(keep).rev().map(|id| history::folder(state, id))).collect()
+pub(crate) fn expendable(state_dir: &Path, keep: usize) -> Vec<PathBuf> {
+    let kept = std::fs::read_dir(state_dir.join(KEPT)).into_iter().flatten().flatten();
+    let old_runs = history::ids(state_dir).into_iter().skip(keep).rev();
+    kept.map(|entry| entry.path()).chain(old_runs.map(|id| history::folder(state_dir, id))).collect()
 }
 
 /// Removes the empty folders of a tree, and says whether that was all of it.
-fn remove_if_hollow(folder: &Path) -> bool {
-    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    entries
-        .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
-        .for_each(|entry| _ = remove_if_hollow(&entry.path()));
+fn remove_empty_folders(folder: &Path) -> bool {
+    for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
+        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            remove_empty_folders(&entry.path());
+        }
+    }
     std::fs::remove_dir(folder).is_ok() || !folder.exists()
 }
 
-impl Writer {
-    pub(super) fn trim(&self) -> Result<()> {
-        for id in history::ids(&self.folder).into_iter().skip(RUNS).rev() {
-            let run = history::folder(&self.folder, id);
-            let steps = Journal::read(&run)?.map(|journal| journal.steps).unwrap_or_default();
-            for step in steps
-                .iter()
-                .filter(|step| step.op.old.rebuildable && step.op.old.source.as_deref().is_none_or(Path::exists))
-            {
-                for (path, digest) in &step.op.old.files {
-                    let file = under(&step.kept(&run), path);
-                    // A kept link still leads to the user's own files.
-                    let is_plain = !file.ancestors().take_while(|part| *part != run).any(Path::is_symlink);
-                    let is_as_planned = || Digest::of_file(&file).is_ok_and(|actual| actual == *digest);
-                    if is_plain && (credentials::are_withheld(&step.op) || is_as_planned()) {
-                        disk::remove(&file)?;
-                    }
-                }
-            }
-            if remove_if_hollow(&run.join("old")) {
-                self.delete(&run)?;
-            } else {
-                disk::remove(&run.join(JOURNAL))?;
-                history::keep(&self.folder, &run)?;
+/// Takes the oldest runs out of history. What they displaced and no source can give again goes to `kept`.
+pub(super) fn trim(state_dir: &Path) -> Result<()> {
+    for id in history::ids(state_dir).into_iter().skip(MAX_RUNS).rev() {
+        let run = history::folder(state_dir, id);
+        if let Some(journal) = Journal::read(&run)? {
+            for step in &journal.steps {
+                remove_rebuildable(step, &run)?;
             }
         }
-        if Bases::new(&self.folder).packs().len() > PACKS { self.compact() } else { Ok(()) }
-    }
-
-    /// Deletes [`expendable`] folders, and the merge bases that only they needed.
-    pub fn collect(&self, folders: &[PathBuf]) -> Result<()> {
-        folders.iter().try_for_each(|folder| self.delete(folder))?;
-        self.compact()
-    }
-
-    /// One rename first, so that a crash can't leave half a run to be undone.
-    fn delete(&self, folder: &Path) -> io::Result<()> {
-        let trash = self.folder.join("trash");
-        disk::remove(&trash)?;
-        disk::rename(folder, &trash)?;
-        disk::remove(&trash)
-    }
-
-    fn compact(&self) -> Result<()> {
-        let (applied, _) = StoredState::load(&self.folder.join("state"))?;
-        let mut records: Vec<_> = applied.roots.into_values().flat_map(|root| root.records.into_values()).collect();
-        for id in history::ids(&self.folder) {
-            let changes = Journal::read(&history::folder(&self.folder, id))?
-                .into_iter()
-                .flat_map(|journal| journal.delta.records);
-            records.extend(changes.filter_map(|change| change.before));
+        if remove_empty_folders(&run.join("old")) {
+            delete(state_dir, &run)?;
+        } else {
+            disk::remove(&run.join(JOURNAL))?;
+            history::keep(state_dir, &run)?;
         }
-        let live: HashSet<_> = records
-            .iter()
-            .flat_map(|record| &record.install)
-            .flat_map(|install| &*install.files)
-            .map(|file| file.digest)
-            .collect();
-        let scratch = self.folder.join("trash");
-        disk::create_folder(&scratch)?;
-        Bases::new(&self.folder).compact(&live, &scratch)?;
-        Ok(disk::remove(&scratch)?)
     }
+    if Bases::new(state_dir).packs().len() > MAX_PACKS {
+        compact_bases(state_dir)?;
+    }
+    Ok(())
+}
+
+/// Deletes those of the files that a step displaced which are still as their source gives them.
+fn remove_rebuildable(step: &Step, run: &Path) -> io::Result<()> {
+    let old = &step.op.old;
+    let can_rebuild = old.rebuildable && old.source.as_deref().is_none_or(Path::exists);
+    if !can_rebuild {
+        return Ok(());
+    }
+    for (path, digest) in &old.files {
+        let file = under(&step.kept(run), path);
+        // A kept link still leads to the user's own files.
+        let is_behind_link = file.ancestors().take_while(|part| *part != run).any(Path::is_symlink);
+        if is_behind_link {
+            continue;
+        }
+        // A copy that lacks its credentials can't match its digest.
+        if credentials::are_withheld(&step.op) || Digest::of_file(&file).is_ok_and(|actual| actual == *digest) {
+            disk::remove(&file)?;
+        }
+    }
+    Ok(())
+}
+
+/// Deletes [`expendable`] folders, and the merge bases that only they needed.
+pub(super) fn collect(state_dir: &Path, folders: &[PathBuf]) -> Result<()> {
+    for folder in folders {
+        delete(state_dir, folder)?;
+    }
+    compact_bases(state_dir)
+}
+
+/// Deletes a run's folder. It is renamed first, so that a crash can't leave half a run to be undone.
+fn delete(state_dir: &Path, folder: &Path) -> io::Result<()> {
+    let trash = state_dir.join("trash");
+    disk::remove(&trash)?;
+    disk::rename(folder, &trash)?;
+    disk::remove(&trash)
+}
+
+/// Keeps only the merge bases of files that are installed, or that an `undo` would install.
+fn compact_bases(state_dir: &Path) -> Result<()> {
+    let (state, _) = StoredState::load(&state_dir.join("state"))?;
+    let mut records: Vec<_> = state.roots.into_values().flat_map(|root| root.records.into_values()).collect();
+    for id in history::ids(state_dir) {
+        if let Some(journal) = Journal::read(&history::folder(state_dir, id))? {
+            records.extend(journal.delta.records.into_iter().filter_map(|change| change.before));
+        }
+    }
+    let mut live = HashSet::default();
+    for install in records.iter().flat_map(|record| &record.install) {
+        live.extend(install.files.iter().map(|file| file.digest));
+    }
+    let scratch = state_dir.join("trash");
+    disk::create_folder(&scratch)?;
+    Bases::new(state_dir).compact(&live, &scratch)?;
+    Ok(disk::remove(&scratch)?)
 }
