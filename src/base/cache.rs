@@ -7,32 +7,39 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
+use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
+use super::frame;
 use super::stamp::{StatFingerprint, under};
-use super::{HashMap, HashSet, frame};
 
 /// Raise this with any change to a cached type, or to how a cached value is computed.
 const VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 struct Entry<V> {
-    witnesses: StatFingerprint,
+    fingerprint: StatFingerprint,
     value: Arc<V>,
+    /// Whether this process has asked for it.
     #[serde(skip)]
-    used: AtomicBool,
-    /// Checked since the last [`Cache::invalidate`] that concerned it.
+    is_used: AtomicBool,
+    /// Whether its fingerprint was found to match since the last [`Cache::invalidate`] that concerned it.
+    /// A long-running process then need not look at the disk again.
     #[serde(skip)]
-    trusted: AtomicBool,
+    is_verified: AtomicBool,
 }
+
+/// How many entries that this process did not use are kept, beyond as many as it did use.
+const SPARE_ENTRIES: usize = 30_000;
 
 /// Keys are a base path, a zero byte, and a detail that tells values of one base apart.
 type Entries<V> = HashMap<String, Arc<Entry<V>>>;
 
+/// Values by the path that they were computed from, kept in one file that is read on first use.
 pub(crate) struct Cache<V> {
     file: PathBuf,
     entries: OnceLock<RwLock<Entries<V>>>,
-    dirty: AtomicBool,
+    is_dirty: AtomicBool,
 }
 
 /// What may have changed on disk since the caches were last used.
@@ -53,6 +60,14 @@ impl<'a> Invalidation<'a> {
         let above = exact.iter().flat_map(|path| path.ancestors()).collect();
         Self::Paths { exact, above }
     }
+
+    /// Whether a value that was computed from `base` may be out of date.
+    fn concerns(&self, base: &Path) -> bool {
+        match self {
+            Self::Paths { exact, above } => above.contains(base) || base.ancestors().any(|path| exact.contains(path)),
+            Self::Everything | Self::Discard => true,
+        }
+    }
 }
 
 fn base_of(key: &str) -> &Path {
@@ -61,7 +76,7 @@ fn base_of(key: &str) -> &Path {
 
 impl<V: Serialize + DeserializeOwned + Send + Sync> Cache<V> {
     pub fn new(file: PathBuf) -> Self {
-        Self { file, entries: OnceLock::new(), dirty: AtomicBool::new(false) }
+        Self { file, entries: OnceLock::new(), is_dirty: AtomicBool::new(false) }
     }
 
     /// Reads the cache file, unless that is done already.
@@ -84,31 +99,35 @@ impl<V: Serialize + DeserializeOwned + Send + Sync> Cache<V> {
     pub fn get(&self, base: &Path, detail: &str) -> Option<Arc<V>> {
         let key = Self::key(base, detail);
         let entry = self.entries().read().unwrap_or_else(PoisonError::into_inner).get(&key)?.clone();
-        if !entry.trusted.load(Relaxed) && !entry.witnesses.hold(base) {
+        if !entry.is_verified.load(Relaxed) && !entry.fingerprint.matches_disk(base) {
             return None;
         }
-        entry.used.store(true, Relaxed);
-        entry.trusted.store(!entry.witnesses.behind_link, Relaxed);
+        entry.is_used.store(true, Relaxed);
+        // No watcher reports a change behind a link, so such an entry is checked every time.
+        entry.is_verified.store(!entry.fingerprint.behind_link, Relaxed);
         Some(entry.value.clone())
     }
 
-    pub fn put(&self, base: &Path, detail: &str, witnesses: StatFingerprint, value: V) -> Arc<V> {
+    /// Stores a value, which stays valid for as long as `fingerprint` matches the disk.
+    pub fn put(&self, base: &Path, detail: &str, fingerprint: StatFingerprint, value: V) -> Arc<V> {
         let value = Arc::new(value);
-        let entry = Entry { witnesses, value: value.clone(), used: true.into(), trusted: false.into() };
+        let entry = Entry { fingerprint, value: value.clone(), is_used: true.into(), is_verified: false.into() };
         self.entries().write().unwrap_or_else(PoisonError::into_inner).insert(Self::key(base, detail), entry.into());
-        self.dirty.store(true, Relaxed);
+        self.is_dirty.store(true, Relaxed);
         value
     }
 
-    pub fn invalidate(&self, doubt: &Invalidation) {
-        if let Invalidation::Discard = doubt {
-            return self.entries().write().unwrap_or_else(PoisonError::into_inner).clear();
+    /// Makes the values that a change concerns be checked against the disk before their next use.
+    pub fn invalidate(&self, invalidation: &Invalidation) {
+        if let Invalidation::Discard = invalidation {
+            self.entries().write().unwrap_or_else(PoisonError::into_inner).clear();
+            return;
         }
         let Some(entries) = self.entries.get() else { return };
         for (key, entry) in entries.read().unwrap_or_else(PoisonError::into_inner).iter() {
-            let untouched = matches!(doubt, Invalidation::Paths { exact, above }
-                if !above.contains(base_of(key)) && !base_of(key).ancestors().any(|path| exact.contains(path)));
-            entry.trusted.fetch_and(untouched, Relaxed);
+            if invalidation.concerns(base_of(key)) {
+                entry.is_verified.store(false, Relaxed);
+            }
         }
     }
 
@@ -116,9 +135,9 @@ impl<V: Serialize + DeserializeOwned + Send + Sync> Cache<V> {
     pub fn folders(&self, folders: &mut HashSet<PathBuf>) {
         let Some(entries) = self.entries.get() else { return };
         for (key, entry) in entries.read().unwrap_or_else(PoisonError::into_inner).iter() {
-            if entry.used.load(Relaxed) {
+            if entry.is_used.load(Relaxed) {
                 let parents: HashSet<_> =
-                    entry.witnesses.paths().map(|path| path.rsplit_once('/').map_or("", |split| split.0)).collect();
+                    entry.fingerprint.paths().map(|path| path.rsplit_once('/').map_or("", |split| split.0)).collect();
                 folders.extend(parents.into_iter().map(|parent| under(base_of(key), parent)));
             }
         }
@@ -126,15 +145,15 @@ impl<V: Serialize + DeserializeOwned + Send + Sync> Cache<V> {
 
     /// Writes the cache if it changed and its folder can be made. Failing to is harmless.
     pub fn save(&self) {
-        if !self.dirty.swap(false, Relaxed) {
+        if !self.is_dirty.swap(false, Relaxed) {
             return;
         }
         let mut entries = self.entries().write().unwrap_or_else(PoisonError::into_inner);
-        let used = entries.values().filter(|entry| entry.used.load(Relaxed)).count();
-        if entries.len() > 2 * used + 30_000 {
-            entries.retain(|_, entry| entry.used.load(Relaxed));
+        let used = entries.values().filter(|entry| entry.is_used.load(Relaxed)).count();
+        if entries.len() > 2 * used + SPARE_ENTRIES {
+            entries.retain(|_, entry| entry.is_used.load(Relaxed));
         }
-        // Written in place: the checksum exposes a torn file, and no temporary one can be left behind.
+        // The file is written in place: the checksum exposes a torn file, and no temporary one can be left behind.
         let write = || std::fs::File::create(&self.file)?.write_all(&frame::encode(VERSION, &*entries)?);
         let _: std::io::Result<()> = write();
     }

@@ -4,8 +4,11 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::digest::Digest;
 use super::error_kind::ErrorKind;
-use super::{Digest, Problem, Result, limits, t};
+use super::limits;
+use super::problem::{Problem, Result};
+use super::text::{Text, t};
 
 /// What consumes one file's bytes.
 pub(crate) type Consumer<'a> = &'a mut dyn FnMut(&mut dyn Read) -> io::Result<()>;
@@ -15,6 +18,7 @@ pub(crate) trait Blobs: Send + Sync {
     fn read(&self, key: &str, consume: Consumer) -> io::Result<()>;
 }
 
+/// Where the bytes of one file are.
 #[derive(Clone)]
 pub(crate) enum Content {
     Bytes(Arc<[u8]>),
@@ -94,7 +98,8 @@ impl NewFile {
     /// All that [`NewFile::stream`] gives.
     pub fn verified(&self) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::with_capacity(self.size as usize);
-        self.stream(|chunk| bytes.write_all(chunk)).map(|()| bytes)
+        self.stream(|chunk| bytes.write_all(chunk))?;
+        Ok(bytes)
     }
 }
 
@@ -111,7 +116,8 @@ pub(crate) trait EarlyStaging: Sync {
 /// Takes a file's path within its folder, its digest, whether it is executable, and its bytes.
 pub(crate) type FileSink<'a> = Box<dyn Fn(&str, Digest, bool, &[u8]) + Sync + 'a>;
 
-pub(crate) fn stale(message: super::Text) -> Problem {
+/// The problem with a plan that the disk no longer fits.
+pub(crate) fn stale(message: Text) -> Problem {
     Problem::new(ErrorKind::Stale, message)
         .hint(t!("nothing was changed; run the command again", "未做任何更改；请重新运行命令"))
 }

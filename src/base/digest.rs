@@ -21,7 +21,8 @@ impl Digest {
     /// Streams `reader` into `each` in constant memory, and returns the digest and the length.
     pub fn stream(reader: &mut dyn Read, mut each: impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<(Self, u64)> {
         BUFFER.with_borrow_mut(|buffer| {
-            let (mut hasher, mut size) = (Sha256::new(), 0);
+            let mut hasher = Sha256::new();
+            let mut size = 0;
             loop {
                 match reader.read(buffer) {
                     Ok(0) => return Ok((Self(hasher.finalize().into()), size)),

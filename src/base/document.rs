@@ -7,9 +7,11 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
 use super::content::Content;
+use super::digest::Digest;
 use super::error_kind::ErrorKind;
-use super::problem::optional;
-use super::{Digest, Problem, Result, Text, limits, t};
+use super::problem::{Problem, Result, optional};
+use super::text::{Text, t};
+use super::{limits, url};
 
 #[derive(Clone)]
 pub(crate) struct Document {
@@ -46,6 +48,7 @@ impl Document {
         Self::verbatim(path, bytes).map(Self::with_lf)
     }
 
+    /// Converts the text to LF line endings. [`Document::encode`] converts it back.
     pub fn with_lf(self) -> Self {
         if self.text.contains("\r\n") {
             Self { text: self.text.replace("\r\n", "\n"), crlf: true, ..self }
@@ -68,6 +71,7 @@ impl Document {
         Self { path: self.path.clone(), text, ..*self }
     }
 
+    /// The bytes to write, in the encoding and with the line endings that the file had.
     pub fn encode(&self) -> Vec<u8> {
         let bom = if self.bom.is_some() { "\u{feff}" } else { "" };
         let text = [bom, &if self.crlf { self.text.replace('\n', "\r\n") } else { self.text.clone() }].concat();
@@ -93,7 +97,8 @@ impl Document {
         let span = self.text.floor_char_boundary(span.start)..self.text.ceil_char_boundary(span.end);
         let start = self.text[..span.start].rfind('\n').map_or(0, |at| at + 1);
         let line = self.text[start..].lines().next().unwrap_or_default();
-        let shown: String = super::url::redact_all(line).chars().take(400).collect();
+        let shown: String = url::redact_all(line).chars().take(400).collect();
+        // In a line that was redacted or cut, the span no longer fits, so the whole line is marked.
         let marked =
             if shown == line { span.start - start..(span.end - start).min(line.len()) } else { 0..shown.len() };
         let snippet =

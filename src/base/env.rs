@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::error_kind::ErrorKind;
-use super::{Problem, Result, paths, t};
+use super::paths;
+use super::problem::{Problem, Result};
+use super::text::t;
 
 /// Where things are on this machine.
 #[derive(Clone, Debug)]

@@ -2,8 +2,13 @@
 
 use serde::{Serialize, de::DeserializeOwned};
 
+use super::error_kind::ErrorKind;
+use super::problem::Problem;
+use super::text::t;
+
 const MAGIC: &[u8; 4] = b"DSKL";
 
+/// Why a stored file can't be decoded.
 pub(crate) enum Unreadable {
     Damaged,
     /// Intact, but in another version of the format.
@@ -39,11 +44,10 @@ fn checksum(version: u32, body: &[u8]) -> u32 {
 }
 
 /// The problem with a stored file that a later release wrote.
-pub(crate) fn too_new(path: &std::path::Path, version: impl std::fmt::Display) -> super::Problem {
-    use super::t;
+pub(crate) fn too_new(path: &std::path::Path, version: impl std::fmt::Display) -> Problem {
     let path = path.display();
-    super::Problem::new(
-        super::ErrorKind::NewerFormat,
+    Problem::new(
+        ErrorKind::NewerFormat,
         t!(
             "{path} is in format {version}, which this release does not know",
             "{path} 的格式版本为 {version}，当前版本无法识别"

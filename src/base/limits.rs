@@ -3,7 +3,8 @@
 use std::io::Read;
 
 use super::error_kind::ErrorKind;
-use super::{Problem, Result, Text, t};
+use super::problem::{Problem, Result};
+use super::text::{Text, t};
 
 const MIB: u64 = 1 << 20;
 

@@ -8,7 +8,9 @@ pub(crate) fn absolute(base: &Path, path: impl AsRef<Path>) -> PathBuf {
     for part in base.join(path).components() {
         match part {
             Component::CurDir => {}
-            Component::ParentDir => drop(result.pop()),
+            Component::ParentDir => {
+                result.pop();
+            }
             part => result.push(part),
         }
     }
@@ -71,7 +73,8 @@ pub(crate) fn parents(path: &str) -> impl DoubleEndedIterator<Item = &str> {
 
 /// A relative path in normal form, or `None` if it is absolute or climbs with `..`.
 pub(crate) fn confined(written: &str) -> Option<String> {
-    let drive = written.as_bytes().get(1) == Some(&b':') && written[2..].starts_with(['/', '\\']);
+    let has_drive = written.as_bytes().get(1) == Some(&b':') && written[2..].starts_with(['/', '\\']);
+    let is_absolute = has_drive || written.starts_with(['/', '\\']);
     let parts: Vec<_> = written.split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")).collect();
-    (!drive && !written.starts_with(['/', '\\']) && !parts.contains(&"..")).then(|| parts.join("/"))
+    if is_absolute || parts.contains(&"..") { None } else { Some(parts.join("/")) }
 }

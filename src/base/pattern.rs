@@ -3,7 +3,9 @@
 use aho_corasick::AhoCorasick;
 
 use super::error_kind::ErrorKind;
-use super::{Problem, Result, limits, t};
+use super::limits;
+use super::problem::{Problem, Result};
+use super::text::t;
 
 const SPECIAL: [char; 4] = ['*', '?', '[', '{'];
 /// Below this many patterns, trying each is quicker than building an index.
@@ -20,7 +22,7 @@ pub(crate) struct Patterns {
     index: Option<AhoCorasick>,
 }
 
-/// The matcher stops a `*` at a slash, and must not.
+/// Hides the slashes from the matcher, which would stop a `*` at them.
 fn unslashed(text: &str) -> String {
     text.replace('/', "\0")
 }
@@ -47,8 +49,11 @@ impl Patterns {
             fast_glob::validate(pattern).map(|()| unslashed(pattern)).map_err(|error| bad(&error))
         };
         let globs: Vec<_> = patterns.into_iter().map(|pattern| checked(pattern.as_ref())).collect::<Result<_>>()?;
-        let index = (globs.len() >= FEW).then(|| AhoCorasick::new(globs.iter().map(|glob| literal(glob))));
-        Ok(Self { index: index.transpose().map_err(|error| bad(&error))?, globs })
+        if globs.len() < FEW {
+            return Ok(Self { globs, index: None });
+        }
+        let index = AhoCorasick::new(globs.iter().map(|glob| literal(glob))).map_err(|error| bad(&error))?;
+        Ok(Self { globs, index: Some(index) })
     }
 
     pub fn is_empty(&self) -> bool {

@@ -7,8 +7,9 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+/// The stamp of a path at which nothing is.
 const MISSING: u64 = 0;
-/// Never matches: the file is so new that another write could leave the same timestamps.
+/// A stamp that never matches. It is for a file so new that another write could leave the same timestamps.
 const RACY: u64 = 1;
 
 /// When the file last changed, and a hash of everything that changes with it.
@@ -34,11 +35,13 @@ fn identify(path: &Path, meta: &Metadata) -> (Duration, u64) {
     )
 }
 
+/// Hashes the fields into a stamp that is neither [`MISSING`] nor [`RACY`].
 fn mix(fields: impl IntoIterator<Item = u64>) -> u64 {
     let step = |hash: u64, field: u64| (hash ^ field).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29);
     fields.into_iter().fold(0, step).max(RACY + 1)
 }
 
+/// The stamp that a path has now.
 fn current(path: &Path) -> u64 {
     match std::fs::metadata(path) {
         Ok(meta) => identify(path, &meta).1,
@@ -52,9 +55,8 @@ fn current(path: &Path) -> u64 {
 #[cfg(target_os = "linux")]
 fn current_below(base: &Path, count: usize) -> impl Fn(&str) -> u64 + Sync {
     use rustix::fs::{AtFlags, Mode, OFlags, open, statat};
-    let folder = (count > 2)
-        .then(|| open(base, OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty()).ok())
-        .flatten();
+    let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
+    let folder = if count > 2 { open(base, flags, Mode::empty()).ok() } else { None };
     move |relative| match folder.as_ref().and_then(|folder| statat(folder, relative, AtFlags::EMPTY_PATH).ok()) {
         #[allow(clippy::unnecessary_cast, reason = "the widths of these fields differ between targets")]
         Some(s) => mix([
@@ -81,7 +83,9 @@ pub(crate) fn under(base: &Path, relative: &str) -> PathBuf {
     for part in relative.split('/') {
         match part {
             "" => {}
-            ".." => drop(path.pop()),
+            ".." => {
+                path.pop();
+            }
             name => path.push(name),
         }
     }
@@ -100,6 +104,7 @@ pub(crate) fn is_executable(meta: &Metadata) -> bool {
 pub(crate) struct StatFingerprint {
     /// Each path followed by a zero byte.
     paths: String,
+    /// One for each path.
     stamps: Vec<u64>,
     /// Whether a path leads through a link, to where no watcher looks.
     pub behind_link: bool,
@@ -110,7 +115,8 @@ impl StatFingerprint {
     pub fn see(&mut self, base: &Path, relative: &str) -> std::io::Result<Metadata> {
         let path = under(base, relative);
         let meta = std::fs::metadata(&path);
-        if self.paths.rsplit_terminator('\0').next() == Some(relative) {
+        let was_just_noted = self.paths.rsplit_terminator('\0').next() == Some(relative);
+        if was_just_noted {
             return meta;
         }
         self.stamps.push(match &meta {
@@ -129,7 +135,7 @@ impl StatFingerprint {
         meta
     }
 
-    /// These witnesses of one file, for a base that is the imaginary `part` inside that file.
+    /// This fingerprint of one archive, for a base that is the imaginary folder `part` inside it.
     pub fn rebased_to(&self, part: &str) -> Self {
         let up = "../".repeat(part.split('/').filter(|name| !name.is_empty()).count());
         Self { paths: self.paths().flat_map(|_| [&up, "\0"]).collect(), stamps: self.stamps.clone(), ..*self }
@@ -139,12 +145,13 @@ impl StatFingerprint {
         self.paths.split_terminator('\0')
     }
 
-    pub fn hold(&self, base: &Path) -> bool {
+    /// Whether every path is still as it was when it was noted.
+    pub fn matches_disk(&self, base: &Path) -> bool {
         let current = current_below(base, self.stamps.len());
-        let holds = |(relative, &stamp): (&str, &u64)| stamp != RACY && current(relative) == stamp;
+        let is_unchanged = |(relative, &stamp): (&str, &u64)| stamp != RACY && current(relative) == stamp;
         if self.stamps.len() < 512 {
-            return self.paths().zip(&self.stamps).all(holds);
+            return self.paths().zip(&self.stamps).all(is_unchanged);
         }
-        self.paths().collect::<Vec<_>>().into_par_iter().zip(&self.stamps).all(holds)
+        self.paths().collect::<Vec<_>>().into_par_iter().zip(&self.stamps).all(is_unchanged)
     }
 }

@@ -8,6 +8,8 @@ use icu_locale_core::Locale;
 use super::scan::{Entry, Scan};
 
 /// The order of a root's entries: JavaScript's `localeCompare` in the user's locale.
+///
+/// This takes ICU's data for each locale. In Chinese, for one, `技能` sorts before `a`, and in English after it.
 pub(crate) fn collate(locale: &str, a: &str, b: &str) -> Ordering {
     let tag = locale.split(['.', '@']).next().unwrap_or_default().replace('_', "-");
     let locale = tag.parse().unwrap_or(Locale::UNKNOWN);

@@ -35,6 +35,7 @@ impl Head {
         Self { name, description, model, user, tokens }
     }
 
+    /// Whether the model or the user can call the skill.
     pub fn offered(&self) -> bool {
         self.model || self.user
     }
@@ -75,8 +76,11 @@ pub(crate) fn judge_text(text: &str) -> Verdict {
             Err(at(field, t!("`{key}` is not a string; put it in quotes", "`{key}` 不是字符串；请加上引号")))
         }
     };
-    let (name, description) = (string("name")?, string("description")?);
-    if let Some(field) = field("name").filter(|_| !name::is_valid(&name)) {
+    let name = string("name")?;
+    let description = string("description")?;
+    if let Some(field) = field("name")
+        && !name::is_valid(&name)
+    {
         return Err(at(
             field,
             t!(
@@ -118,6 +122,7 @@ pub(crate) struct Parts {
     pub body: usize,
 }
 
+/// Finds the `---` lines around the frontmatter, as strictly as dsh does.
 pub(crate) fn fences(text: &str) -> Result<Parts, Text> {
     let is_fence = |line: &str| matches!(line, "---\n" | "---\r\n" | "---\r" | "---");
     let mut lines = text.split_inclusive('\n');
@@ -155,6 +160,7 @@ pub(super) fn parse(yaml: &str) -> Result<Vec<Field>, Text> {
     })
 }
 
+/// A position in the YAML, which counts from 0, as one in the file, which counts from 1 and begins with `---`.
 fn position(line: usize, column: usize) -> Text {
     t!("line {line}, column {column}", "第 {line} 行第 {column} 列", line = line + 2, column = column + 1)
 }
@@ -163,6 +169,7 @@ fn at(field: &Field, reason: Text) -> Text {
     position(field.line, field.column).because(&reason)
 }
 
+/// The truth value that dsh sees in a field, if it sees one.
 pub(super) fn boolean(value: &Value) -> Option<bool> {
     match value {
         Value::Bool(value) => Some(*value),

@@ -3,6 +3,7 @@
 //! Knows nothing of manifests.
 
 pub(crate) mod catalog;
+mod file_names;
 pub(crate) mod frontmatter;
 pub(crate) mod mask;
 pub(crate) mod name;
@@ -14,9 +15,5 @@ mod scope;
 pub(crate) mod storage;
 mod yaml;
 
+pub(crate) use file_names::{MAIN, OFF};
 pub use scope::Scope;
-
-/// The file that makes a folder a skill.
-pub(crate) const MAIN: &str = "SKILL.md";
-/// The ending that hides a skill's file from dsh.
-pub(crate) const OFF: &str = ".disabled";

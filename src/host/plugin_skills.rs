@@ -8,8 +8,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::Scope;
 use super::frontmatter::Head;
+use super::scope::Scope;
 use crate::base::{Env, Result};
 
 /// The format of the stored report. One in another format is ignored until the plugin reports again.

@@ -10,17 +10,25 @@ use crate::base::{Text, t};
 
 /// `key: value` as YAML that dsh reads back as exactly that value.
 pub(crate) fn line(key: &str, value: &Json) -> String {
-    let scalar = |text: &str| {
-        let plain = serde_yaml::to_string(text).unwrap_or_default();
-        let faithful =
-            |fields: Vec<yaml::Field>| fields.first().is_some_and(|field| field.value == Value::String(text.into()));
-        if plain.lines().count() == 1 && yaml::fields(&format!("k: {plain}")).is_ok_and(faithful) {
-            return plain.trim_end().to_owned();
-        }
-        // JSON is valid YAML, and keeps any text on one line, away from the closing fence.
-        Json::from(text).to_string()
+    let value = match value {
+        Json::String(text) => scalar(text),
+        other => other.to_string(),
     };
-    format!("{}: {}\n", scalar(key), value.as_str().map_or_else(|| value.to_string(), scalar))
+    format!("{}: {value}\n", scalar(key))
+}
+
+/// A string as one line of YAML, without quotes where it needs none.
+fn scalar(text: &str) -> String {
+    let plain = serde_yaml::to_string(text).unwrap_or_default();
+    let reads_back = || {
+        let fields = yaml::fields(&format!("k: {plain}")).unwrap_or_default();
+        fields.first().is_some_and(|field| field.value == Value::String(text.into()))
+    };
+    if plain.lines().count() == 1 && reads_back() {
+        return plain.trim_end().to_owned();
+    }
+    // JSON is valid YAML, and keeps any text on one line, away from the closing fence.
+    Json::from(text).to_string()
 }
 
 /// A skill file whose frontmatter is valid YAML.
@@ -36,94 +44,128 @@ struct Span {
     indent: usize,
 }
 
+/// Where the fields of a frontmatter are in the file.
+struct Fields {
+    spans: Vec<Span>,
+    /// Where the closing fence begins.
+    end: usize,
+}
+
+impl Fields {
+    fn find(self, key: &str) -> Option<Span> {
+        self.spans.into_iter().find(|span| span.key == key)
+    }
+}
+
+/// Whether a line is blank, or a comment that is indented no further than a key at `indent`.
+fn is_blank_or_comment(line: &str, indent: usize) -> bool {
+    line.trim().is_empty() || line.find('#').is_some_and(|at| at <= indent)
+}
+
 impl SkillText {
-    /// The fields, and where the frontmatter ends.
-    fn spans(&self) -> Result<(Vec<Span>, usize), Text> {
+    fn fields(&self) -> Result<Fields, Text> {
         let bom = self.text.len() - self.text.trim_start_matches('\u{feff}').len();
         let yaml = fences(&self.text[bom..])?.yaml;
         let yaml = yaml.start + bom..yaml.end + bom;
         let lines: Vec<_> = self.text[yaml.clone()].split_inclusive('\n').collect();
-        let is_filler =
-            |line: &str, indent: usize| line.trim().is_empty() || line.find('#').is_some_and(|at| at <= indent);
-        if lines.iter().all(|line| is_filler(line, 0)) {
-            return Ok((Vec::new(), yaml.end));
+        if lines.iter().all(|line| is_blank_or_comment(line, 0)) {
+            return Ok(Fields { spans: Vec::new(), end: yaml.end });
         }
-        let mut starts = vec![yaml.start];
-        lines.iter().for_each(|line| starts.push(starts[starts.len() - 1] + line.len()));
-        let fields = parse(&self.text[yaml.clone()])?;
-        let ends: Vec<_> = fields.iter().skip(1).map(|next| next.line).chain([lines.len()]).collect();
-        let span = |(field, end): (yaml::Field, usize)| {
-            let mut end = end.min(lines.len());
+        let mut offset = yaml.start;
+        let mut line_starts = vec![offset];
+        for line in &lines {
+            offset += line.len();
+            line_starts.push(offset);
+        }
+        let mut spans = Vec::new();
+        let mut fields = parse(&self.text[yaml.clone()])?.into_iter().peekable();
+        while let Some(field) = fields.next() {
+            let mut end = fields.peek().map_or(lines.len(), |next| next.line.min(lines.len()));
             let first = field.line.min(end);
-            while end > first + 1 && is_filler(lines[end - 1], field.column) {
+            while end > first + 1 && is_blank_or_comment(lines[end - 1], field.column) {
                 end -= 1;
             }
-            Span { key: field.key, value: field.value, range: starts[first]..starts[end], indent: field.column }
-        };
-        Ok((fields.into_iter().zip(ends).map(span).collect(), yaml.end))
+            let range = line_starts[first]..line_starts[end];
+            spans.push(Span { key: field.key, value: field.value, range, indent: field.column });
+        }
+        Ok(Fields { spans, end: yaml.end })
     }
 
     /// Each key with its value as text: strings as dsh reads them, the rest as written.
     pub fn table(&self) -> Vec<(String, String)> {
-        let shown = |span: Span| match span.value {
+        let Ok(fields) = self.fields() else { return Vec::new() };
+        let row = |span: Span| match span.value {
             Value::String(text) => (span.key, text),
-            _ => (span.key, self.text[span.range].split_once(':').map_or("", |split| split.1).trim().to_owned()),
+            _ => {
+                let (_, written) = self.text[span.range].split_once(':').unwrap_or_default();
+                (span.key, written.trim().to_owned())
+            }
         };
-        self.spans().map(|(spans, _)| spans.into_iter().map(shown).collect()).unwrap_or_default()
+        fields.spans.into_iter().map(row).collect()
     }
 
     pub(super) fn value(&self, key: &str) -> Option<Value> {
-        self.spans().ok()?.0.into_iter().find(|span| span.key == key).map(|span| span.value)
+        Some(self.fields().ok()?.find(key)?.value)
     }
 
+    /// Gives `key` a value. If it has that value already, it stays as it is written.
     pub fn set(&mut self, key: &str, value: &Json) -> Result<(), Text> {
-        let same = match (self.value(key), value) {
+        let is_unchanged = match (self.value(key), value) {
             (Some(Value::String(old)), Json::String(new)) => old == *new,
             (Some(Value::Bool(old)), Json::Bool(new)) => old == *new,
             _ => false,
         };
-        if same { Ok(()) } else { self.splice(key, &line(key, value)) }
+        if is_unchanged { Ok(()) } else { self.replace_field(key, &line(key, value)) }
     }
 
     pub fn remove(&mut self, key: &str) -> Result<(), Text> {
-        self.splice(key, "")
+        self.replace_field(key, "")
     }
 
     /// Makes `key` read as it does in `other`, or go if `other` lacks it.
     pub fn restore(&mut self, key: &str, other: &SkillText) -> Result<(), Text> {
-        let span = other.spans()?.0.into_iter().find(|span| span.key == key);
-        self.splice(
-            key,
-            &span.map(|span| other.text[span.range].trim_start().replace("\r\n", "\n")).unwrap_or_default(),
-        )
+        match other.fields()?.find(key) {
+            Some(span) => self.replace_field(key, &other.text[span.range].trim_start().replace("\r\n", "\n")),
+            None => self.remove(key),
+        }
     }
 
+    /// Replaces everything after the frontmatter.
     pub fn set_body(&mut self, body: &str) -> Result<(), Text> {
         let newline = self.newline();
-        self.text.truncate(self.spans()?.1);
+        self.text.truncate(self.fields()?.end);
         self.text += &format!("---{newline}{newline}{}{newline}", body.trim_matches(['\r', '\n']));
         Ok(())
     }
 
+    /// The line ending of the first line.
     fn newline(&self) -> &'static str {
         if self.text.split('\n').next().is_some_and(|first| first.ends_with('\r')) { "\r\n" } else { "\n" }
     }
 
-    fn splice(&mut self, key: &str, written: &str) -> Result<(), Text> {
-        self.unflow()?;
-        let (spans, end) = self.spans()?;
-        let indent = if written.is_empty() { 0 } else { spans.first().map_or(0, |span| span.indent) };
-        let first = spans.first().map_or(end, |span| span.range.start);
-        let fresh = if key == "name" { first..first } else { end..end };
-        let range = spans.into_iter().find(|span| span.key == key).map_or(fresh, |span| span.range);
+    /// Puts `written` in place of the field `key`. A new `name` goes first, and any other new field last.
+    fn replace_field(&mut self, key: &str, written: &str) -> Result<(), Text> {
+        self.expand_flow_style()?;
+        let fields = self.fields()?;
+        let first = fields.spans.first();
+        let indent = match first {
+            Some(first) if !written.is_empty() => first.indent,
+            _ => 0,
+        };
+        let insert_at = match first {
+            Some(first) if key == "name" => first.range.start,
+            _ => fields.end,
+        };
+        let range = fields.find(key).map_or(insert_at..insert_at, |span| span.range);
         let written = " ".repeat(indent) + &written.replace('\n', self.newline());
         self.text.replace_range(range, &written);
         Ok(())
     }
 
     /// Rewrites a `{…}` frontmatter with one key per line, which is the form that can be edited.
-    fn unflow(&mut self) -> Result<(), Text> {
-        let (start, end) = (self.text.find('\n').map_or(0, |at| at + 1), self.spans()?.1);
+    fn expand_flow_style(&mut self) -> Result<(), Text> {
+        let start = self.text.find('\n').map_or(0, |at| at + 1);
+        let end = self.fields()?.end;
         if self.text[start..end].trim_start().starts_with('{') {
             let map: serde_json::Map<String, Json> = serde_yaml::from_str(&self.text[start..end])
                 .map_err(|error| t!("bad YAML: {error}", "YAML 有误：{error}"))?;

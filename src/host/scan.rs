@@ -7,18 +7,21 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::file_names::{MAIN, OFF};
 use super::frontmatter::{self, Head, Verdict};
-use super::{MAIN, OFF, Scope, mask};
+use super::scope::Scope;
+use super::{mask, name};
 use crate::base::ErrorKind;
 use crate::base::cache::Cache;
 use crate::base::content::Content;
 use crate::base::problem::is_absent;
 use crate::base::stamp::{StatFingerprint, under};
-use crate::base::{HashMap, Problem, Remedy, Text, limits, paths, t};
+use crate::base::{HashMap, Problem, Remedy, limits, paths, t};
 
 /// What was found for one entry of a root.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Reading {
+    /// Whether the skill is a single Markdown file, and not a folder.
     pub flat: bool,
     /// Whether the file has the name that dsh looks for.
     pub on: bool,
@@ -46,18 +49,23 @@ impl std::ops::Deref for Entry {
 
 /// The path, within a root, of a skill's Markdown file.
 pub(crate) fn main_file(file_name: &str, flat: bool, on: bool) -> String {
-    paths::join(file_name, if flat { "" } else { MAIN }) + if on { "" } else { OFF }
+    let enabled = if flat { file_name.to_owned() } else { paths::join(file_name, MAIN) };
+    if on { enabled } else { enabled + OFF }
 }
 
 impl Entry {
+    /// What dsh takes from its frontmatter, or `None` if dsh drops it.
     pub fn head(&self) -> Option<&Head> {
         self.verdict.as_ref().ok()
     }
 
     /// The frontmatter's name, or the file's where dsh can't read one.
     pub fn name(&self) -> &str {
-        let stem = if self.flat { self.file_name.strip_suffix(".md") } else { None };
-        self.head().map_or(stem.unwrap_or(&self.file_name), |head| &head.name)
+        match self.head() {
+            Some(head) => &head.name,
+            None if self.flat => self.file_name.strip_suffix(".md").unwrap_or(&self.file_name),
+            None => &self.file_name,
+        }
     }
 
     /// Whether it is a mask, also one that another tool has renamed off.
@@ -65,6 +73,7 @@ impl Entry {
         self.head().is_some_and(|head| !head.offered() && self.file_name == mask::file_name(&head.name))
     }
 
+    /// Its Markdown file.
     pub fn main(&self, root: &Path) -> PathBuf {
         under(root, &main_file(&self.file_name, self.flat, self.on))
     }
@@ -110,6 +119,7 @@ impl Hazard {
     }
 }
 
+/// The contents of one root.
 #[derive(Default)]
 pub(crate) struct Scan {
     /// Sorted by file name.
@@ -130,17 +140,20 @@ impl Scan {
             Err(error) => return Self { hazards: vec![Hazard::new(root.to_owned(), &error)], ..scan },
         };
         let mut names: Vec<_> = listing.flatten().filter_map(|entry| entry.file_name().into_string().ok()).collect();
-        names.retain(|name| scope != Scope::Global || name != ".system");
+        if scope == Scope::Global {
+            names.retain(|name| name != ".system");
+        }
         names.sort_unstable();
-        let has = |name: &str| names.binary_search_by(|other| other.as_str().cmp(name)).is_ok();
-        let readings: Vec<_> =
-            names.par_iter().with_min_len(32).map(|name| look(root, name, scope, cache, &has)).collect();
-        for (name, reading) in names.into_iter().zip(readings) {
+        let reader = RootReader { root, scope, names: &names, cache };
+        let readings: Vec<_> = names.par_iter().with_min_len(32).map(|name| reader.read(name)).collect();
+        for (mut name, reading) in names.into_iter().zip(readings) {
             match reading {
-                Ok(Some(reading)) if reading.flat && !reading.on => {
-                    scan.entries.push(Entry { file_name: name[..name.len() - OFF.len()].into(), reading });
+                Ok(Some(reading)) => {
+                    if reading.flat && !reading.on {
+                        name.truncate(name.len() - OFF.len());
+                    }
+                    scan.entries.push(Entry { file_name: name, reading });
                 }
-                Ok(Some(reading)) => scan.entries.push(Entry { file_name: name, reading }),
                 Ok(None) => scan.others.push(name),
                 Err(hazard) => {
                     scan.hazards.push(*hazard);
@@ -149,18 +162,22 @@ impl Scan {
             }
         }
         scan.entries.sort_by(|a, b| a.file_name.cmp(&b.file_name));
-        scan.by_name.reserve(scan.entries.len());
-        for (index, entry) in scan.entries.iter().enumerate() {
-            scan.by_name.entry(entry.name().into()).or_default().push(index);
-            if let Some(slug) = (!entry.flat && entry.head().is_none())
-                .then(|| super::name::slug(entry.name()))
-                .flatten()
-                .filter(|slug| slug != entry.name())
+        scan.index_by_name();
+        scan
+    }
+
+    fn index_by_name(&mut self) {
+        self.by_name.reserve(self.entries.len());
+        for (index, entry) in self.entries.iter().enumerate() {
+            self.by_name.entry(entry.name().into()).or_default().push(index);
+            let is_dropped_folder = !entry.flat && entry.head().is_none();
+            if is_dropped_folder
+                && let Some(slug) = name::slug(entry.name())
+                && slug != entry.name()
             {
-                scan.by_name.entry(slug).or_default().push(index);
+                self.by_name.entry(slug).or_default().push(index);
             }
         }
-        scan
     }
 
     /// Every copy of a name, masks included.
@@ -173,10 +190,8 @@ impl Scan {
     }
 
     pub fn entry(&self, file_name: &str) -> Option<&Entry> {
-        self.entries
-            .binary_search_by(|entry| entry.file_name.as_str().cmp(file_name))
-            .ok()
-            .map(|index| &self.entries[index])
+        let index = self.entries.binary_search_by(|entry| entry.file_name.as_str().cmp(file_name)).ok()?;
+        Some(&self.entries[index])
     }
 
     /// Whether anything stands in the root under this name.
@@ -185,51 +200,88 @@ impl Scan {
     }
 }
 
-type Looked = Result<Option<Arc<Reading>>, Box<Hazard>>;
+/// Reads the entries of one root.
+struct RootReader<'a> {
+    root: &'a Path,
+    scope: Scope,
+    /// Every name in the root, sorted.
+    names: &'a [String],
+    cache: &'a Cache<Reading>,
+}
 
-fn look(root: &Path, name: &str, scope: Scope, cache: &Cache<Reading>, has: &(dyn Fn(&str) -> bool + Sync)) -> Looked {
-    let on_name = name.strip_suffix(OFF).filter(|stem| stem.ends_with(".md"));
-    let flat_twin = name.ends_with(".md") && has(&[name, OFF].concat());
-    let is_twin = on_name.is_some_and(has);
-    let path = root.join(name);
-    let detail = ["", "twin", "bundled", "bundled twin"]
-        [usize::from(flat_twin || is_twin) + 2 * usize::from(scope == Scope::Bundled)];
-    if let Some(reading) = cache.get(&path, detail) {
-        return Ok(Some(reading));
+impl RootReader<'_> {
+    fn has(&self, name: &str) -> bool {
+        self.names.binary_search_by(|other| other.as_str().cmp(name)).is_ok()
     }
-    let mut seen = StatFingerprint::default();
-    let mut see = |relative: &str| match seen.see(&path, relative) {
-        Ok(meta) => Ok(Some(meta)),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        // Only in the bundled root does dsh pass over a link that it can't follow.
-        Err(error) if scope == Scope::Bundled && (relative.is_empty() || is_absent(&error)) => Ok(None),
-        Err(error) => Err(Box::new(Hazard::new(under(&path, relative), &error))),
-    };
-    let Some(meta) = see("")? else { return Ok(None) };
-    let flat = !meta.is_dir();
-    let (on, twin) = if flat {
-        if !meta.is_file() || is_twin || !(name.ends_with(".md") || on_name.is_some()) {
-            return Ok(None);
+
+    /// What the entry called `name` is, or `None` if it is no skill.
+    fn read(&self, name: &str) -> Result<Option<Arc<Reading>>, Box<Hazard>> {
+        let is_markdown = name.ends_with(".md");
+        // For `a.md.disabled`, this is `a.md`.
+        let enabled_name = name.strip_suffix(OFF).filter(|stem| stem.ends_with(".md"));
+        let has_disabled_twin = is_markdown && self.has(&[name, OFF].concat());
+        let has_enabled_twin = enabled_name.is_some_and(|enabled| self.has(enabled));
+
+        // The result also depends on these facts, which the entry's own files don't show.
+        let cache_detail = match (self.scope == Scope::Bundled, has_disabled_twin || has_enabled_twin) {
+            (false, false) => "",
+            (false, true) => "twin",
+            (true, false) => "bundled",
+            (true, true) => "bundled twin",
+        };
+        let path = self.root.join(name);
+        if let Some(reading) = self.cache.get(&path, cache_detail) {
+            return Ok(Some(reading));
         }
-        (on_name.is_none(), flat_twin)
-    } else if see(MAIN)?.is_some_and(|main| main.is_file()) {
-        (true, paths::occupied(&path.join([MAIN, OFF].concat())))
-    } else if see(&[MAIN, OFF].concat()).is_ok_and(|off| off.is_some_and(|off| off.is_file())) {
-        (false, false)
-    } else {
-        return Ok(None);
-    };
-    let main = if flat { path.clone() } else { under(root, &main_file(name, false, on)) };
-    let verdict = match Content::File(main.clone()).bytes(limits::SKILL_FILE_BYTES) {
-        Ok(bytes) if scope == Scope::Bundled => frontmatter::judge_text(&String::from_utf8_lossy(&bytes)),
-        Ok(bytes) => frontmatter::judge(&bytes),
-        Err(problem) => match std::fs::File::open(&main) {
-            Err(error) if is_absent(&error) => return Ok(None),
-            Err(error) if on => return Err(Box::new(Hazard::new(main, &error))),
-            _ => Err::<_, Text>(problem.message),
-        },
-    };
-    let linked = path.is_symlink() || main.is_symlink();
-    seen.behind_link = linked;
-    Ok(Some(cache.put(&path, detail, seen, Reading { flat, on, twin, linked, verdict })))
+
+        let mut fingerprint = StatFingerprint::default();
+        let mut stat = |relative: &str| match fingerprint.see(&path, relative) {
+            Ok(meta) => Ok(Some(meta)),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            // Only in the bundled root does dsh pass over a link that it can't follow.
+            Err(error) if self.scope == Scope::Bundled && (relative.is_empty() || is_absent(&error)) => Ok(None),
+            Err(error) => Err(Box::new(Hazard::new(under(&path, relative), &error))),
+        };
+        let Some(meta) = stat("")? else { return Ok(None) };
+        let flat = !meta.is_dir();
+        let disabled_main = [MAIN, OFF].concat();
+        let on;
+        let twin;
+        if flat {
+            // A disabled file beside its enabled twin belongs to that one's entry.
+            let is_skill = is_markdown || (enabled_name.is_some() && !has_enabled_twin);
+            if !meta.is_file() || !is_skill {
+                return Ok(None);
+            }
+            on = is_markdown;
+            twin = has_disabled_twin;
+        } else {
+            on = stat(MAIN)?.is_some_and(|main| main.is_file());
+            if !on && !matches!(stat(&disabled_main), Ok(Some(main)) if main.is_file()) {
+                return Ok(None);
+            }
+            twin = on && paths::occupied(&path.join(disabled_main));
+        }
+
+        let main = if flat { path.clone() } else { under(self.root, &main_file(name, false, on)) };
+        let Some(verdict) = self.judge(&main, on)? else { return Ok(None) };
+        let linked = path.is_symlink() || main.is_symlink();
+        fingerprint.behind_link = linked;
+        Ok(Some(self.cache.put(&path, cache_detail, fingerprint, Reading { flat, on, twin, linked, verdict })))
+    }
+
+    /// dsh's verdict on a skill's Markdown file, or `None` if that has just gone.
+    fn judge(&self, main: &Path, on: bool) -> Result<Option<Verdict>, Box<Hazard>> {
+        let verdict = match Content::File(main.to_owned()).bytes(limits::SKILL_FILE_BYTES) {
+            Ok(bytes) if self.scope == Scope::Bundled => frontmatter::judge_text(&String::from_utf8_lossy(&bytes)),
+            Ok(bytes) => frontmatter::judge(&bytes),
+            // Opening it again tells a file that can't be read from one that is too large.
+            Err(problem) => match std::fs::File::open(main) {
+                Err(error) if is_absent(&error) => return Ok(None),
+                Err(error) if on => return Err(Box::new(Hazard::new(main.to_owned(), &error))),
+                _ => Err(problem.message),
+            },
+        };
+        Ok(Some(verdict))
+    }
 }

@@ -48,15 +48,20 @@ fn explain(info: &str) -> Text {
     }
 }
 
-/// An open list or map.
-struct Open {
+/// A list or map whose end has not been read yet.
+struct OpenCollection {
+    /// The id of its anchor, or 0 if it has none.
     anchor: usize,
     start: Marker,
+    /// The most that aliases multiply any value in it.
     weight: usize,
+    /// The keys so far, if it is a map.
     keys: Option<HashSet<String>>,
+    /// The key whose value comes next.
     key: Option<(Value, Marker)>,
 }
 
+/// A value that aliases can refer to.
 struct Anchor {
     value: Value,
     weight: usize,
@@ -65,12 +70,18 @@ struct Anchor {
 
 /// The fields of `text`, which must be a map.
 pub(super) fn fields(text: &str) -> Result<Vec<Field>, Error> {
-    read(text).or_else(|error| join_surrogates(text).map_or(Err(error), |joined| read(&joined)))
+    read(text).or_else(|error| match join_surrogates(text) {
+        Some(joined) => read(&joined),
+        None => Err(error),
+    })
 }
 
 fn read(text: &str) -> Result<Vec<Field>, Error> {
-    let (mut fields, mut stack, mut anchors) = (Vec::new(), Vec::<Open>::new(), HashMap::<usize, Anchor>::default());
-    let (mut documents, mut is_map) = (0, false);
+    let mut fields = Vec::new();
+    let mut stack = Vec::<OpenCollection>::new();
+    let mut anchors = HashMap::<usize, Anchor>::default();
+    let mut documents = 0;
+    let mut is_map = false;
     for event in Parser::new_from_str(text) {
         let (event, span) = event.map_err(|cause| error(cause.marker(), explain(cause.info())))?;
         let (value, anchor, weight, start) = match event {
@@ -84,7 +95,7 @@ fn read(text: &str) -> Result<Vec<Field>, Error> {
             Event::MappingStart(anchor, _) | Event::SequenceStart(anchor, _) => {
                 let keys = matches!(event, Event::MappingStart(..)).then(HashSet::default);
                 is_map |= stack.is_empty() && keys.is_some();
-                stack.push(Open { anchor, start: span.start, weight: 0, keys, key: None });
+                stack.push(OpenCollection { anchor, start: span.start, weight: 0, keys, key: None });
                 continue;
             }
             Event::MappingEnd | Event::SequenceEnd => {
@@ -108,7 +119,7 @@ fn read(text: &str) -> Result<Vec<Field>, Error> {
         if anchor != 0 {
             anchors.insert(anchor, Anchor { value: value.clone(), weight, uses: 1 });
         }
-        let top = stack.len() == 1;
+        let is_top_level = stack.len() == 1;
         let Some(open) = stack.last_mut() else { continue };
         open.weight = open.weight.max(weight);
         let Some(keys) = &mut open.keys else { continue };
@@ -118,7 +129,7 @@ fn read(text: &str) -> Result<Vec<Field>, Error> {
                 return Err(error(&start, t!("the key `{key}` appears twice", "键 `{key}` 重复")));
             }
             None => open.key = Some((value, start)),
-            Some((Value::String(key), at)) if top => {
+            Some((Value::String(key), at)) if is_top_level => {
                 fields.push(Field { key, value, line: at.line().saturating_sub(1), column: at.col() });
             }
             Some(_) => {}
@@ -149,8 +160,11 @@ fn plain(text: &str) -> Option<Value> {
         let mut digits = text.strip_prefix(prefix).filter(|digits: &&str| !digits.is_empty())?.chars();
         digits.try_fold(0.0, |sum, digit| Some(sum * f64::from(radix) + f64::from(digit.to_digit(radix)?)))
     };
-    let decimal =
-        || text.bytes().all(|byte| byte.is_ascii_digit() || b"+-.eE".contains(&byte)).then(|| text.parse().ok())?;
+    let decimal = || {
+        // Rust also parses words such as `inf`, which YAML takes for strings.
+        let is_numeric = text.bytes().all(|byte| byte.is_ascii_digit() || b"+-.eE".contains(&byte));
+        if is_numeric { text.parse().ok() } else { None }
+    };
     Some(match text {
         "" | "~" | "null" | "Null" | "NULL" => Value::Null,
         "true" | "True" | "TRUE" => Value::Bool(true),
@@ -166,7 +180,8 @@ fn plain(text: &str) -> Option<Value> {
 /// Rewrites `\ud83d\ude00`, which JavaScript reads as one character and saphyr refuses, as `\U0001F600`.
 fn join_surrogates(text: &str) -> Option<String> {
     let unit = |at: usize| u16::from_str_radix(text.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
-    let (mut joined, mut done) = (String::new(), 0);
+    let mut joined = String::new();
+    let mut done = 0;
     for (at, _) in text.match_indices("\\u") {
         if let (Some(high @ 0xd800..=0xdbff), Some(low)) = (unit(at), unit(at + 6))
             && let Some(Ok(c)) = char::decode_utf16([high, low]).next()

@@ -7,6 +7,7 @@ use toml::de::{DeTable, DeValue};
 
 use crate::base::ErrorKind;
 use crate::base::document::Document;
+use crate::base::pattern::Patterns;
 use crate::base::text::did_you_mean;
 use crate::base::{Problem, Result, Text, t};
 
@@ -25,6 +26,7 @@ pub(super) fn parse<'a>(document: &'a Document, kind: ErrorKind) -> Result<Spann
     Ok(Spanned::new(table.span(), DeValue::Table(table.into_inner())))
 }
 
+/// The problem with text that is not TOML, with a hint if its line shows a common mistake.
 pub(super) fn syntax(document: &Document, kind: ErrorKind, error: &toml::de::Error) -> Problem {
     let span = error.span().unwrap_or(0..0);
     let line = document.text.lines().nth(document.line(span.start) - 1).unwrap_or_default();
@@ -43,10 +45,13 @@ pub(super) fn syntax(document: &Document, kind: ErrorKind, error: &toml::de::Err
         Some(t!("delete the Markdown fences around the text", "请删除文本前后的 Markdown 代码围栏"))
     } else if line.contains('\\') {
         Some(backslash_hint())
+    } else if let Some((key, _)) = line.split_once('=')
+        && key.contains('*')
+        && !key.contains('"')
+    {
+        Some(t!("put a pattern in quotes: \"{key}\"", "模式需要加引号：\"{key}\"", key = key.trim()))
     } else {
-        line.split_once('=')
-            .filter(|(key, _)| key.contains('*') && !key.contains('"'))
-            .map(|(key, _)| t!("put a pattern in quotes: \"{key}\"", "模式需要加引号：\"{key}\"", key = key.trim()))
+        None
     };
     document.problem(kind, span, Text::raw(error.message().trim_end())).hint(hint)
 }
@@ -100,7 +105,8 @@ impl<'a> Field<'a> {
     pub fn record(&self, known: &[&str]) -> Result<Record<'a>> {
         let fields = self.table()?;
         let Some(unknown) = fields.iter().find(|field| !known.contains(&field.key)) else { return Ok(Record(fields)) };
-        let (key, list) = (unknown.key, known.join(", "));
+        let key = unknown.key;
+        let list = known.join(", ");
         let hint = did_you_mean(key, known.iter().copied())
             .unwrap_or_else(|| t!("the keys here are {list}", "此处可用的键：{list}"));
         Err(unknown.bad_key(t!("unknown key `{key}`", "未知的键 `{key}`")).hint(hint))
@@ -128,6 +134,11 @@ impl<'a> Field<'a> {
         self.items().iter().map(Field::string).collect()
     }
 
+    /// Compiles patterns that this field gives, and points at it if one is bad.
+    pub fn patterns(&self, patterns: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Patterns> {
+        Patterns::new(patterns).map_err(|problem| self.blame(problem))
+    }
+
     pub fn json(&self) -> Result<serde_json::Value> {
         let deserializer = toml::de::ValueDeserializer::from(self.value.clone());
         match self.value.get_ref() {
@@ -137,6 +148,7 @@ impl<'a> Field<'a> {
     }
 }
 
+/// The fields of a table whose keys are all known.
 pub(super) struct Record<'a>(Vec<Field<'a>>);
 
 impl<'a> Record<'a> {

@@ -3,6 +3,7 @@
 //! Invariant: the bytes depend on the pins alone. No clock, machine path, mirror or credential.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -11,11 +12,12 @@ use super::fields;
 use crate::base::ErrorKind;
 use crate::base::document::Document;
 use crate::base::{Digest, Problem, Result, Text, frame, t};
-use crate::source::{Kind, Spec};
+use crate::source::{Kind, Spec, is_object_id};
 
 const VERSION: i64 = 1;
 const HEADER: &str = "# Written by dsh-skills. Commit it beside skills.toml.\n";
 
+/// The revision that one skill or collection is held at, with the source that it was resolved from.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Pin {
@@ -32,14 +34,14 @@ pub(crate) struct Pin {
 
 impl Pin {
     pub fn new(spec: &Spec, revision: &str, digest: Option<Digest>) -> Self {
-        let only = |kind, value: &str| (spec.kind == kind).then(|| value.to_owned());
+        let if_kind = |kind, value: &str| (spec.kind == kind).then(|| value.to_owned());
         Self {
-            git: only(Kind::Git, &spec.public()),
-            url: only(Kind::Url, &spec.public()),
+            git: if_kind(Kind::Git, &spec.public()),
+            url: if_kind(Kind::Url, &spec.public()),
             reference: spec.reference.clone(),
             subdir: Some(spec.subdir.clone()).filter(|subdir| !subdir.is_empty()),
-            commit: only(Kind::Git, revision),
-            sha256: only(Kind::Url, revision),
+            commit: if_kind(Kind::Git, revision),
+            sha256: if_kind(Kind::Url, revision),
             digest: digest.map(|digest| format!("sha256:{digest}")),
         }
     }
@@ -53,7 +55,7 @@ impl Pin {
         Digest::parse(self.digest.as_deref()?)
     }
 
-    /// Whether the pin was made for this source as it is now written.
+    /// Whether the pin was made for this source as it is now written. Credentials play no part in that.
     pub fn is_for(&self, spec: &Spec) -> bool {
         let revision = spec.sha256.map_or_else(|| self.revision().to_owned(), |sha256| sha256.to_string());
         *self == Self { digest: self.digest.clone(), ..Self::new(spec, &revision, None) }
@@ -92,10 +94,13 @@ impl Lock {
             )
         };
         let lock: Result<Self, _> = toml::from_str(&document.text);
+        // Another version may have another shape, so its number is looked for in the plain table.
         if !lock.as_ref().is_ok_and(|lock| lock.version == VERSION) {
             let version =
                 document.text.parse::<toml::Table>().ok().and_then(|table| table.get("version")?.as_integer());
-            if let Some(version) = version.filter(|&version| version != VERSION) {
+            if let Some(version) = version
+                && version != VERSION
+            {
                 return Err(frame::too_new(&document.path, version));
             }
         }
@@ -104,8 +109,8 @@ impl Lock {
             if problem.remedy.is_some() { problem } else { problem.hint(restore()) }
         })?;
         for (is_skill, pins) in [(false, &lock.collections), (true, &lock.skills)] {
-            let sound = |pin: &Pin| crate::source::is_object_id(pin.revision()) && pin.digest().is_some() == is_skill;
-            if let Some((name, _)) = pins.values().flatten().find(|(_, pin)| !sound(pin)) {
+            let is_valid = |pin: &Pin| is_object_id(pin.revision()) && pin.digest().is_some() == is_skill;
+            if let Some((name, _)) = pins.values().flatten().find(|(_, pin)| !is_valid(pin)) {
                 let message =
                     t!("the pin of `{name}` lacks a valid commit or digest", "`{name}` 的锁定项缺少有效的提交号或摘要");
                 return Err(Problem::new(ErrorKind::Lock, message).within(document.path.display()).hint(restore()));
@@ -123,13 +128,13 @@ impl Lock {
     pub fn fill_from(&mut self, older: &Lock) -> bool {
         let mut lacked = false;
         for (own, old) in [(&mut self.skills, &older.skills), (&mut self.collections, &older.collections)] {
-            for (section, name, pin) in
-                old.iter().flat_map(|(section, pins)| pins.iter().map(move |(name, pin)| (section, name, pin)))
-            {
-                own.entry(section.clone()).or_default().entry(name.clone()).or_insert_with(|| {
-                    lacked = true;
-                    pin.clone()
-                });
+            for (section, pins) in old {
+                for (name, pin) in pins {
+                    if let Entry::Vacant(vacant) = own.entry(section.clone()).or_default().entry(name.clone()) {
+                        vacant.insert(pin.clone());
+                        lacked = true;
+                    }
+                }
             }
         }
         lacked

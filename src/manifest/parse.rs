@@ -13,6 +13,7 @@ use crate::base::{Digest, Env, HashMap, Problem, Result, paths, t, url};
 use crate::host::{Scope, name};
 use crate::source::{Kind, SourceId, Spec};
 
+// These are the keys that each kind of table may hold.
 const TOP: [&str; 7] = ["version", "global", "agents", "workspace", "workspace-agents", "workspaces", "layers"];
 const LAYER: [&str; 6] = ["when", "global", "agents", "workspace", "workspace-agents", "workspaces"];
 const SECTION: [&str; 4] = ["prune", "copy-to", "skills", "collections"];
@@ -23,33 +24,12 @@ const COLLECTION: [&str; 10] =
 
 impl Manifest {
     pub fn parse(env: &Env, document: Document) -> Result<Self> {
-        let mut parser = Parser { env, folder: document.path.parent().unwrap_or(&document.path), sections: Vec::new() };
         let value = fields::parse(&document, ErrorKind::Manifest)?;
         let root = Field::root(&document, &value);
-        let fields = root.table()?;
-        if fields.is_empty() {
-            return Err(Problem::new(
-                ErrorKind::Manifest,
-                t!("the manifest is blank, so nothing was changed", "清单为空，未做任何更改"),
-            )
-            .within(document.path.display())
-            .hint(t!(
-                "to declare nothing on purpose, write `version = 1` in it",
-                "如确实不想声明任何内容，请写入 `version = 1`"
-            )));
-        }
-        if let Some(version) = fields.iter().find(|field| field.key == "version")
-            && version.json()? != 1
-        {
-            return Err(version
-                .bad_value(t!("this release reads only `version = 1`", "当前版本只能读取 `version = 1`"))
-                .hint(if version.json()?.as_u64() > Some(1) {
-                    t!("upgrade dsh-skills", "请升级 dsh-skills")
-                } else {
-                    t!("write the number 1, without quotes", "请写数字 1，不要加引号")
-                }));
-        }
+        check_version(&root)?;
         let top = root.record(&TOP)?;
+
+        let mut parser = Parser { env, folder: document.path.parent().unwrap_or(&document.path), sections: Vec::new() };
         parser.scopes(&top, &[], None)?;
         let mut layers = Vec::new();
         for field in top.read("layers", Field::table)?.unwrap_or_default() {
@@ -58,72 +38,97 @@ impl Manifest {
             layers.push(Layer { name: field.key.into(), when: record.read("when", When::parse)? });
         }
         let sections = parser.sections;
+        // The parsed value borrows from the document.
         drop(value);
         Ok(Self { document, sections, layers })
     }
 }
 
+/// Refuses a manifest that is blank or of another version, before its keys are looked at.
+fn check_version(root: &Field) -> Result<()> {
+    let fields = root.table()?;
+    if fields.is_empty() {
+        let message = t!("the manifest is blank, so nothing was changed", "清单为空，未做任何更改");
+        let hint = t!(
+            "to declare nothing on purpose, write `version = 1` in it",
+            "如确实不想声明任何内容，请写入 `version = 1`"
+        );
+        return Err(Problem::new(ErrorKind::Manifest, message).within(root.document.path.display()).hint(hint));
+    }
+    let Some(field) = fields.iter().find(|field| field.key == "version") else { return Ok(()) };
+    let version = field.json()?;
+    if version == 1 {
+        return Ok(());
+    }
+    let hint = if version.as_u64().is_some_and(|version| version > 1) {
+        t!("upgrade dsh-skills", "请升级 dsh-skills")
+    } else {
+        t!("write the number 1, without quotes", "请写数字 1，不要加引号")
+    };
+    Err(field.bad_value(t!("this release reads only `version = 1`", "当前版本只能读取 `version = 1`")).hint(hint))
+}
+
 struct Parser<'a> {
     env: &'a Env,
+    /// The manifest's folder, which relative paths start from.
     folder: &'a Path,
     sections: Vec<Section>,
 }
 
+/// What a section's table header says about it.
+struct Header<'a> {
+    /// The dotted keys, such as `layers.work.global`.
+    keys: Vec<&'a str>,
+    layer: Option<usize>,
+    scope: Scope,
+    /// The project, for a section under `workspaces`.
+    named_project: Option<PathBuf>,
+}
+
 impl Parser<'_> {
+    /// Reads the sections at the top of the manifest or in one layer. `above` are the keys that lead there.
     fn scopes(&mut self, record: &Record, above: &[&str], layer: Option<usize>) -> Result<()> {
         for field in record.fields() {
             if let Some(scope) = Scope::from_key(field.key) {
-                self.section(field, &SECTION, [above, &[field.key]].concat(), layer, scope, None)?;
+                let keys = [above, &[field.key]].concat();
+                self.section(field, &SECTION, Header { keys, layer, scope, named_project: None })?;
             }
         }
         for project in record.read("workspaces", Field::table)?.unwrap_or_default() {
-            let keys = [above, &["workspaces", project.key]].concat();
             let folder = self.path(&project, project.key)?;
-            self.section(&project, &PROJECT, keys.clone(), layer, Scope::Workspace, Some(folder.clone()))?;
+            let header = |scope, below: &[&'static str]| Header {
+                keys: [above, &["workspaces", project.key], below].concat(),
+                layer,
+                scope,
+                named_project: Some(folder.clone()),
+            };
+            self.section(&project, &PROJECT, header(Scope::Workspace, &[]))?;
             if let Some(agents) = project.record(&PROJECT)?.get("agents") {
-                self.section(
-                    agents,
-                    &SECTION,
-                    [&keys[..], &["agents"]].concat(),
-                    layer,
-                    Scope::WorkspaceAgents,
-                    Some(folder),
-                )?;
+                self.section(agents, &SECTION, header(Scope::WorkspaceAgents, &["agents"]))?;
             }
         }
         Ok(())
     }
 
-    fn section(
-        &mut self,
-        field: &Field,
-        known: &[&str],
-        keys: Vec<&str>,
-        layer: Option<usize>,
-        scope: Scope,
-        named_project: Option<PathBuf>,
-    ) -> Result<()> {
-        let record = field.record(known)?;
+    fn section(&mut self, field: &Field, known_keys: &[&str], header: Header) -> Result<()> {
+        let record = field.record(known_keys)?;
         let skills = record.read("skills", Field::table)?.unwrap_or_default();
         let entries: Vec<_> = skills.iter().map(|field| self.entry(field)).collect::<Result<_>>()?;
         let (pattern_entries, exact): (Vec<_>, Vec<_>) =
             (0..entries.len()).partition(|&index| is_pattern(&entries[index].key));
         let patterns = Patterns::new(pattern_entries.iter().map(|&index| &entries[index].key)).map_err(|problem| {
-            let bad = skills.iter().find(|field| Patterns::new([field.key]).is_err());
-            bad.unwrap_or(field).bad_key(problem.message)
+            let culprit = skills.iter().find(|field| Patterns::new([field.key]).is_err());
+            culprit.unwrap_or(field).bad_key(problem.message)
         })?;
-        let folders = |field: &Field| {
-            field.items().iter().map(|item| Ok(paths::real(&self.path(item, item.string()?)?))).collect()
-        };
         let collections = record.read("collections", |field| self.collections(field))?;
         self.sections.push(Section {
-            keys: keys.into_iter().map(String::from).collect(),
+            keys: header.keys.into_iter().map(String::from).collect(),
             offset: field.key_span.start,
-            layer,
-            scope,
-            named_project,
+            layer: header.layer,
+            scope: header.scope,
+            named_project: header.named_project,
             prune: record.read("prune", Field::boolean)?,
-            copy_to: record.read("copy-to", folders)?,
+            copy_to: record.read("copy-to", |field| self.real_paths(field))?,
             collections: collections.unwrap_or_default(),
             exact: exact.into_iter().map(|index| (entries[index].key.clone(), index)).collect(),
             entries,
@@ -133,6 +138,7 @@ impl Parser<'_> {
         Ok(())
     }
 
+    /// One line of a `skills` table: a name or pattern, with a state or a table of details.
     fn entry(&self, field: &Field) -> Result<Entry> {
         let key = field.key;
         if !is_pattern(key) {
@@ -148,21 +154,15 @@ impl Parser<'_> {
             return Ok(Entry { state: Some(state(field)?), ..entry });
         }
         let record = field.record(&ENTRY)?;
-        if let Some(extra) = record.fields().iter().find(|field| is_pattern(key) && field.key != "state") {
+        if is_pattern(key)
+            && let Some(extra) = record.fields().iter().find(|field| field.key != "state")
+        {
             return Err(extra.bad_key(t!("a pattern can only have a state", "模式只能指定状态")).hint(t!(
                 "for many skills from one source, use a collection with `include`",
                 "要从一个来源安装多个技能，请使用带 `include` 的 collections"
             )));
         }
-        let overrides = |field: &Field| {
-            let pair = |field: &Field| match field.key {
-                "name" => Err(field
-                    .bad_key(t!("the name can't be overridden here", "不能在此覆盖名称"))
-                    .hint(t!("the entry's key is the installed name", "条目的键就是安装后的名称"))),
-                key => Ok((key.to_owned(), field.json()?)),
-            };
-            field.table()?.iter().map(pair).collect()
-        };
+        let overrides = |field: &Field| field.table()?.iter().map(frontmatter_override).collect();
         Ok(Entry {
             source: self.source(&record)?,
             state: record.read("state", state)?,
@@ -194,38 +194,28 @@ impl Parser<'_> {
 
     fn collection(&self, field: &Field) -> Result<Collection> {
         let record = field.record(&COLLECTION)?;
-        let patterns = |key, keep: fn(&&str) -> bool| {
-            record.read(key, |field| {
-                Patterns::new(field.strings()?.into_iter().filter(keep)).map_err(|problem| field.blame(problem))
-            })
+        let Some(source) = self.source(&record)? else {
+            return Err(
+                field.bad_value(t!("a collection needs `path`, `url` or `git`", "集合需要 `path`、`url` 或 `git`"))
+            );
         };
-        let prefix = |field: &Field| match field.string()? {
-            prefix if name::is_valid(&format!("{prefix}x")) => Ok(prefix.to_owned()),
-            _ => Err(field.bad_value(t!(
-                "a prefix is lower-case letters, digits and single hyphens",
-                "前缀只能包含小写字母、数字和单个连字符"
-            ))),
-        };
-        let missing =
-            || field.bad_value(t!("a collection needs `path`, `url` or `git`", "集合需要 `path`、`url` 或 `git`"));
+        let patterns = |field: &Field| field.patterns(field.strings()?);
+        let path_patterns =
+            |field: &Field| field.patterns(field.strings()?.into_iter().filter(|text| text.contains('/')));
+        let included = record.read("include", Field::strings)?.unwrap_or_default();
         Ok(Collection {
             offset: field.value.span().start,
-            source: self.source(&record)?.ok_or_else(missing)?,
-            include: patterns("include", |_| true)?,
-            include_paths: patterns("include", |pattern| pattern.contains('/'))?.unwrap_or_default(),
-            include_names: record
-                .read("include", Field::strings)?
-                .into_iter()
-                .flatten()
-                .filter(|name| !is_pattern(name))
-                .map(String::from)
-                .collect(),
-            exclude: patterns("exclude", |_| true)?.unwrap_or_default(),
+            source,
+            include: record.read("include", patterns)?,
+            include_paths: record.read("include", path_patterns)?.unwrap_or_default(),
+            include_names: included.into_iter().filter(|name| !is_pattern(name)).map(String::from).collect(),
+            exclude: record.read("exclude", patterns)?.unwrap_or_default(),
             prefix: record.read("prefix", prefix)?.unwrap_or_default(),
             state: record.read("state", state)?,
         })
     }
 
+    /// The source that an entry or collection gives, if it gives one.
     fn source(&self, record: &Record) -> Result<Option<Spec>> {
         let mut given = Kind::ALL.into_iter().filter_map(|kind| Some((kind, record.get(kind.key())?)));
         let first = given.next();
@@ -235,47 +225,76 @@ impl Parser<'_> {
                 .hint(t!("a folder within a source is `subdir`", "来源中的文件夹请用 `subdir`")));
         }
         let kind = first.map(|(kind, _)| kind);
-        let needs = [
+        let options = [
             ("ref", kind == Some(Kind::Git), "`git`"),
             ("sha256", kind == Some(Kind::Url), "`url`"),
             ("subdir", kind.is_some(), "`path` / `url` / `git`"),
         ];
-        for (key, _, needed) in needs.into_iter().filter(|(_, allowed, _)| !allowed) {
-            if let Some(field) = record.get(key) {
+        for (key, is_allowed, needed) in options {
+            if !is_allowed && let Some(field) = record.get(key) {
                 return Err(field.bad_key(t!("`{key}` goes with {needed}", "`{key}` 需要与 {needed} 一起使用")));
             }
         }
         let Some((kind, field)) = first else { return Ok(None) };
-        let mut spec = Spec::new(kind, plain(field, field.string()?)?, &self.env.home, self.folder)
-            .map_err(|problem| field.blame(problem))?;
-        record.read("ref", |field| spec.set_ref(field.string()?).map_err(|problem| field.blame(problem)))?;
-        record.read("subdir", |field| {
-            spec.set_subdir(plain(field, field.string()?)?).map_err(|problem| field.blame(problem))
-        })?;
-        spec.sha256 = record.read("sha256", |field| {
-            Digest::parse(field.string()?).ok_or_else(|| {
-                field.bad_value(t!("`sha256` is 64 hexadecimal digits", "`sha256` 应为 64 位十六进制数"))
-            })
-        })?;
+        let written = without_controls(field, field.string()?)?;
+        let mut spec = Spec::new(kind, written, &self.env.home, self.folder).map_err(|problem| field.blame(problem))?;
+        if let Some(field) = record.get("ref") {
+            spec.set_ref(field.string()?).map_err(|problem| field.blame(problem))?;
+        }
+        if let Some(field) = record.get("subdir") {
+            spec.set_subdir(without_controls(field, field.string()?)?).map_err(|problem| field.blame(problem))?;
+        }
+        spec.sha256 = record.read("sha256", sha256)?;
         Ok(Some(spec))
     }
 
+    /// A path that `field` gives, made absolute.
     fn path(&self, field: &Field, written: &str) -> Result<PathBuf> {
-        Ok(paths::expand(&self.env.home, self.folder, &plain(field, written)?.replace('\\', "/")))
+        let written = without_controls(field, written)?.replace('\\', "/");
+        Ok(paths::expand(&self.env.home, self.folder, &written))
+    }
+
+    /// A list of paths, with their links resolved.
+    fn real_paths(&self, field: &Field) -> Result<Vec<PathBuf>> {
+        let mut real = Vec::new();
+        for item in field.items() {
+            real.push(paths::real(&self.path(&item, item.string()?)?));
+        }
+        Ok(real)
     }
 }
 
-/// Refuses what `"my-skills\review"` turns into.
-fn plain<'a>(field: &Field, text: &'a str) -> Result<&'a str> {
-    match text.contains(char::is_control) {
-        true => Err(field
-            .bad_value(t!(
-                "a backslash in double quotes made a control character",
-                "双引号中的反斜杠被解析成了控制字符"
-            ))
-            .hint(backslash_hint())),
-        false => Ok(text),
+/// Refuses control characters, which TOML makes of the backslash in `"my-skills\review"`.
+fn without_controls<'a>(field: &Field, text: &'a str) -> Result<&'a str> {
+    if text.contains(char::is_control) {
+        let message = t!("a backslash in double quotes made a control character", "双引号中的反斜杠被解析成了控制字符");
+        return Err(field.bad_value(message).hint(backslash_hint()));
     }
+    Ok(text)
+}
+
+fn frontmatter_override(field: &Field) -> Result<(String, serde_json::Value)> {
+    if field.key == "name" {
+        return Err(field
+            .bad_key(t!("the name can't be overridden here", "不能在此覆盖名称"))
+            .hint(t!("the entry's key is the installed name", "条目的键就是安装后的名称")));
+    }
+    Ok((field.key.to_owned(), field.json()?))
+}
+
+fn prefix(field: &Field) -> Result<String> {
+    let prefix = field.string()?;
+    if !name::is_valid(&format!("{prefix}x")) {
+        let message =
+            t!("a prefix is lower-case letters, digits and single hyphens", "前缀只能包含小写字母、数字和单个连字符");
+        return Err(field.bad_value(message));
+    }
+    Ok(prefix.to_owned())
+}
+
+fn sha256(field: &Field) -> Result<Digest> {
+    Digest::parse(field.string()?)
+        .ok_or_else(|| field.bad_value(t!("`sha256` is 64 hexadecimal digits", "`sha256` 应为 64 位十六进制数")))
 }
 
 fn state(field: &Field) -> Result<State> {

@@ -18,27 +18,6 @@ pub(crate) struct When {
 impl When {
     pub(super) fn parse(field: &Field) -> Result<Self> {
         let record = field.record(&KEYS)?;
-        let system = |item: &Field| match item.string()? {
-            os if SYSTEMS.contains(&os) => Ok(os.to_owned()),
-            os => Err(item.bad_value(t!("unknown system `{os}`", "未知的系统 `{os}`")).hint(
-                did_you_mean(os, SYSTEMS)
-                    .unwrap_or_else(|| t!("use linux, macos or windows", "请使用 linux、macos 或 windows")),
-            )),
-        };
-        let hosts = |field: &Field| {
-            Patterns::new(field.strings()?.iter().map(|host| host.to_lowercase()))
-                .map_err(|problem| field.blame(problem))
-        };
-        let variable = |field: &Field, name: &str, values: Vec<&str>| {
-            Ok((name.to_owned(), Patterns::new(values).map_err(|problem| field.blame(problem))?))
-        };
-        let variables = |field: &Field| match field.table() {
-            Ok(fields) => fields.iter().map(|field| variable(field, field.key, field.strings()?)).collect(),
-            Err(_) => {
-                let split = field.strings()?.into_iter().map(|text| text.split_once('=').unwrap_or((text, "*")));
-                split.map(|(name, value)| variable(field, name, vec![value])).collect()
-            }
-        };
         Ok(Self {
             os: record.read("os", |field| field.items().iter().map(system).collect())?,
             host: record.read("host", hosts)?,
@@ -46,14 +25,45 @@ impl When {
         })
     }
 
+    /// Whether the condition holds on this machine. A host matches by its full name or its first part.
     pub fn holds(&self, env: &Env) -> bool {
         let host = env.host.to_lowercase();
-        let short = host.split('.').next().unwrap_or_default();
-        self.os.as_ref().is_none_or(|systems| systems.iter().any(|os| os == std::env::consts::OS))
-            && self.host.as_ref().is_none_or(|hosts| hosts.is_match(&host) || hosts.is_match(short))
-            && self
-                .env
-                .iter()
-                .all(|(name, values)| env.var(name).is_some_and(|value| !value.is_empty() && values.is_match(value)))
+        let short_host = host.split('.').next().unwrap_or_default();
+        let os_matches = self.os.as_ref().is_none_or(|systems| systems.iter().any(|os| os == std::env::consts::OS));
+        let host_matches = self.host.as_ref().is_none_or(|hosts| hosts.is_match(&host) || hosts.is_match(short_host));
+        let variable_matches = |(name, values): &(String, Patterns)| {
+            env.var(name).is_some_and(|value| !value.is_empty() && values.is_match(value))
+        };
+        os_matches && host_matches && self.env.iter().all(variable_matches)
     }
+}
+
+fn system(field: &Field) -> Result<String> {
+    let os = field.string()?;
+    if SYSTEMS.contains(&os) {
+        return Ok(os.to_owned());
+    }
+    let hint = did_you_mean(os, SYSTEMS)
+        .unwrap_or_else(|| t!("use linux, macos or windows", "请使用 linux、macos 或 windows"));
+    Err(field.bad_value(t!("unknown system `{os}`", "未知的系统 `{os}`")).hint(hint))
+}
+
+fn hosts(field: &Field) -> Result<Patterns> {
+    field.patterns(field.strings()?.iter().map(|host| host.to_lowercase()))
+}
+
+/// Reads `env`, which is a table of names with their values, or strings of the form `NAME` or `NAME=value`.
+fn variables(field: &Field) -> Result<Vec<(String, Patterns)>> {
+    let mut variables = Vec::new();
+    if let Ok(table) = field.table() {
+        for variable in table {
+            variables.push((variable.key.to_owned(), variable.patterns(variable.strings()?)?));
+        }
+    } else {
+        for text in field.strings()? {
+            let (name, value) = text.split_once('=').unwrap_or((text, "*"));
+            variables.push((name.to_owned(), field.patterns([value])?));
+        }
+    }
+    Ok(variables)
 }
