@@ -25,4 +25,6 @@ mod reconcile;
 mod remote;
 mod repair;
 mod servers;
+#[cfg(unix)]
+mod snapshots;
 mod watch;
