@@ -20,6 +20,8 @@ mod host;
 #[cfg(target_os = "linux")]
 mod limits;
 mod manifest;
+#[cfg(unix)]
+mod matrix;
 mod properties;
 mod reconcile;
 mod remote;
