@@ -8,6 +8,7 @@ mod support;
 
 mod archives;
 mod data;
+mod declarations;
 #[cfg(unix)]
 mod docs;
 mod doctor;
