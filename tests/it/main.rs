@@ -24,6 +24,8 @@ mod manifest;
 #[cfg(unix)]
 mod matrix;
 mod properties;
+#[cfg(unix)]
+mod random_ops;
 mod reconcile;
 mod remote;
 mod repair;
