@@ -27,6 +27,8 @@ mod properties;
 #[cfg(unix)]
 mod random_ops;
 mod reconcile;
+#[cfg(unix)]
+mod released_home;
 mod remote;
 mod repair;
 mod servers;

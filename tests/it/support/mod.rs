@@ -79,6 +79,11 @@ impl World {
     pub fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let home = dunce::canonicalize(folder.path()).unwrap().join("my 家");
+        Self::at(folder, home)
+    }
+
+    /// A world with this home, which is `folder` or lies in it.
+    pub fn at(folder: tempfile::TempDir, home: PathBuf) -> Self {
         let cwd = home.join("project");
         fs::create_dir_all(cwd.join(".git")).unwrap();
         let text = |path: PathBuf| path.to_str().unwrap().to_owned();
