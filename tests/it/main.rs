@@ -8,6 +8,7 @@ mod support;
 
 mod archives;
 mod data;
+mod declarations;
 #[cfg(unix)]
 mod docs;
 mod doctor;
@@ -20,9 +21,17 @@ mod host;
 #[cfg(target_os = "linux")]
 mod limits;
 mod manifest;
+#[cfg(unix)]
+mod matrix;
 mod properties;
+#[cfg(unix)]
+mod random_ops;
 mod reconcile;
+#[cfg(unix)]
+mod released_home;
 mod remote;
 mod repair;
 mod servers;
+#[cfg(unix)]
+mod snapshots;
 mod watch;
