@@ -70,6 +70,17 @@ pub enum Remedy {
     DisableInstead,
 }
 
+/// A button that the panel shows beside a problem.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Button {
+    /// Opens the pending changes with their diff, and offers to apply them.
+    Review,
+    /// Runs the doctor's repairs.
+    Repair,
+}
+
 impl Remedy {
     /// The remedy for someone at a terminal. JSON output and `Display` use this wording too.
     pub fn on_command_line(&self) -> Text {
@@ -165,5 +176,137 @@ impl Remedy {
             ),
             Self::DisableInstead => t!("it can be disabled instead", "可以改为停用它"),
         }
+    }
+
+    /// The remedy for someone in the panel, or `None` if there is nothing that they can do from there.
+    pub(crate) fn in_panel(&self) -> Option<Text> {
+        Some(match self {
+            Self::Advice(text) if names_a_command(text) => return None,
+            Self::Advice(text) => text.clone(),
+            Self::ApplyFirst => t!("apply the pending changes first", "请先应用待应用的更改"),
+            Self::ApplyOnline => t!("apply the pending changes with the network on", "请在联网状态下应用待应用的更改"),
+            Self::RelinkManifest => t!("if the file moved, put it back", "如果文件已移动，请将它放回原处"),
+            Self::TrustManifest => t!("none of this manifest was applied", "该清单未被应用"),
+            Self::Repair => t!("this can be repaired, and Undo reverses the repair", "此问题可以修复，修复后也可撤销"),
+            Self::CorrectOrRepair => t!("correct the file, or try a repair", "请修正该文件，或尝试修复"),
+            Self::CorrectOrDiscardEdit(_) => t!("correct your edit", "请修正你的修改"),
+            Self::CorrectKeyOrUpdate(key) => t!("check `{key}` in the manifest", "请检查清单中的 `{key}`"),
+            Self::ChooseSide { .. } => t!(
+                "compare both sides, then edit your copy so that they agree",
+                "请比较双方的改动，再修改你的副本使两者一致"
+            ),
+            Self::CompareWithCopy(_) => t!(
+                "compare the two, and delete that copy if you want the source's",
+                "请比较两者；如要采用来源的版本，请删除该副本"
+            ),
+            Self::ClearObstacle(_) => t!("move it out of the way", "请将它移走"),
+            Self::TakeOver => t!("change it in that manifest", "请在该清单中修改"),
+            Self::ForceUndo => {
+                t!("nothing was undone; reverse that later change first", "未撤销任何内容；请先还原之后的改动")
+            }
+            Self::MoveSourceOut => t!("keep sources outside dsh's skill folders", "请将来源放在 dsh 的技能目录之外"),
+            Self::ChooseName | Self::ChooseNameOrReplace => {
+                t!("to keep both, change `name` in its SKILL.md", "如要同时保留两者，请修改其 SKILL.md 中的 `name`")
+            }
+            Self::AddPath { name: None, .. } => {
+                t!("add it as a .zip with the Add button", "请用“添加”按钮以 .zip 形式添加它")
+            }
+            Self::SwitchLayerOff(_) => t!("change that line of the manifest", "请修改清单中的该行"),
+            Self::DisableInstead => t!("you can turn it off instead", "可以改为停用它"),
+            Self::ListSkills
+            | Self::ApplyUnlocked
+            | Self::StartManifest
+            | Self::ReviewUpdate(_)
+            | Self::UpdateAll
+            | Self::PickSkills
+            | Self::AddPath { name: Some(_), .. } => return None,
+        })
+    }
+
+    /// The panel's button that carries out the remedy, or starts it.
+    pub(crate) fn button(&self) -> Option<Button> {
+        match self {
+            Self::ApplyFirst | Self::ApplyOnline | Self::ChooseSide { .. } | Self::CompareWithCopy(_) => {
+                Some(Button::Review)
+            }
+            Self::Repair | Self::CorrectOrRepair => Some(Button::Repair),
+            _ => None,
+        }
+    }
+
+    /// The remedy for a model that calls the agent tool, which speaks only English. It is `None` if the model can
+    /// do nothing about the problem but report it.
+    pub(crate) fn for_agent(&self) -> Option<&str> {
+        Some(match self {
+            Self::Advice(text) if names_a_command(text) => return None,
+            Self::Advice(text) => text.en(),
+            Self::ListSkills => "call this tool with `action` list to see the names",
+            Self::ChooseName | Self::ChooseNameOrReplace => "pass another `name`",
+            Self::DisableInstead => "pass `action` disable to turn it off instead",
+            Self::ApplyFirst | Self::ApplyOnline => "ask the user to apply the manifest's pending changes first",
+            Self::ChooseSide { .. } | Self::CompareWithCopy(_) => "ask the user which version to keep",
+            Self::SwitchLayerOff(_) => "ask the user to change that line",
+            Self::ApplyUnlocked
+            | Self::StartManifest
+            | Self::RelinkManifest
+            | Self::TrustManifest
+            | Self::Repair
+            | Self::CorrectOrRepair
+            | Self::CorrectOrDiscardEdit(_)
+            | Self::ReviewUpdate(_)
+            | Self::UpdateAll
+            | Self::CorrectKeyOrUpdate(_)
+            | Self::ClearObstacle(_)
+            | Self::TakeOver
+            | Self::ForceUndo
+            | Self::MoveSourceOut
+            | Self::PickSkills
+            | Self::AddPath { .. } => return None,
+        })
+    }
+}
+
+/// Whether advice names one of our commands or flags, and so is of use only on a command line.
+fn names_a_command(advice: &Text) -> bool {
+    let advice = advice.en();
+    advice.contains("`dsh-skills ")
+        || advice
+            .split([' ', '`'])
+            .any(|word| word.strip_prefix("--").is_some_and(|flag| flag.starts_with(char::is_alphabetic)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_command_line_is_told_of_commands_and_flags() {
+        let name = || "pdf".to_owned();
+        for remedy in [
+            Remedy::Advice(Text::raw("leave out --shared")),
+            Remedy::Advice(Text::raw("run `dsh-skills apply`")),
+            Remedy::ListSkills,
+            Remedy::ApplyFirst,
+            Remedy::TrustManifest,
+            Remedy::Repair,
+            Remedy::CorrectOrDiscardEdit(name()),
+            Remedy::ChooseSide { name: name(), is_update: true },
+            Remedy::CompareWithCopy(name()),
+            Remedy::ForceUndo,
+            Remedy::ChooseNameOrReplace,
+            Remedy::SwitchLayerOff(name()),
+        ] {
+            assert!(names_a_command(&remedy.on_command_line()), "{remedy:?}");
+            assert!(!remedy.in_panel().is_some_and(|hint| names_a_command(&hint)), "{remedy:?}");
+            assert!(!remedy.for_agent().is_some_and(|hint| names_a_command(&Text::raw(hint))), "{remedy:?}");
+        }
+    }
+
+    #[test]
+    fn plain_advice_reaches_every_reader() {
+        let advice = Text::raw("start the file with `---`");
+        let remedy = Remedy::Advice(advice.clone());
+        assert_eq!(remedy.for_agent(), Some(advice.en()));
+        assert_eq!(remedy.in_panel(), Some(advice));
     }
 }
