@@ -5,6 +5,7 @@
 use console::Style;
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
+use super::table::columns;
 use crate::base::text::printable;
 
 fn parse(markdown: &str) -> Parser<'_> {
@@ -13,6 +14,7 @@ fn parse(markdown: &str) -> Parser<'_> {
 
 /// Raw HTML shows as text, an image as a link to it, and only web links stay links.
 pub(crate) fn to_html(markdown: &str) -> String {
+    // For each link that is open, this says whether its tags are kept.
     let mut kept = Vec::new();
     let events = parse(markdown).filter_map(|event| match event {
         Event::Html(text) => Some(Event::Text(text)),
@@ -32,97 +34,142 @@ pub(crate) fn to_html(markdown: &str) -> String {
     html
 }
 
+/// Emphasis becomes the terminal's styles, and lists, quotes and tables become indented text.
 pub(crate) fn to_terminal(markdown: &str) -> String {
-    let (mut out, mut styles, mut lists, mut links) =
-        (String::new(), vec![Style::new()], Vec::<Option<u64>>::new(), Vec::new());
-    let (mut table, mut in_code, mut quotes) = (Vec::<Vec<String>>::new(), false, 0);
+    let mut writer = TerminalWriter::default();
     for event in parse(markdown) {
-        let style = styles.last().cloned().unwrap_or_default();
-        let margin = "│ ".repeat(quotes.min(8)) + &"  ".repeat(lists.len().min(16));
-        let mut text = String::new();
-        match event {
-            Event::Start(Tag::Heading { .. }) => styles.push(style.bold().underlined()),
-            Event::Start(Tag::Strong | Tag::TableHead) => styles.push(style.bold()),
-            Event::Start(Tag::Emphasis) => styles.push(style.italic()),
-            Event::Start(Tag::Strikethrough) => styles.push(style.strikethrough()),
-            Event::End(TagEnd::Strong | TagEnd::Emphasis | TagEnd::Strikethrough | TagEnd::TableHead) => {
-                _ = styles.pop()
-            }
-            Event::End(TagEnd::Heading(_)) => {
-                styles.pop();
-                text += "\n\n";
-            }
-            Event::Start(Tag::Paragraph) if out.ends_with('\n') || out.is_empty() => text = margin,
-            Event::End(TagEnd::Paragraph) => text += if lists.is_empty() { "\n\n" } else { "\n" },
-            Event::Start(Tag::BlockQuote(_)) => quotes += 1,
-            Event::End(TagEnd::BlockQuote(_)) => quotes -= 1,
-            Event::Start(Tag::CodeBlock(_) | Tag::HtmlBlock) => in_code = true,
-            Event::End(TagEnd::CodeBlock | TagEnd::HtmlBlock) => (in_code, text) = (false, "\n".into()),
-            Event::Start(Tag::List(first)) => lists.push(first),
-            Event::End(TagEnd::List(_)) => {
-                lists.pop();
-                text += if lists.is_empty() { "\n\n" } else { "" };
-            }
-            Event::Start(Tag::Item) => {
-                let bullet = lists
-                    .last_mut()
-                    .and_then(Option::as_mut)
-                    .map_or("•".into(), |number| format!("{}.", std::mem::replace(number, *number + 1)));
-                text = format!("{}{margin}{bullet} ", if out.ends_with('\n') || out.is_empty() { "" } else { "\n" });
-            }
-            Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => links.push(dest_url),
-            Event::End(TagEnd::Link | TagEnd::Image) => {
-                text = format!(" ({})", style.dim().apply_to(printable(&links.pop().unwrap_or("".into()))))
-            }
-            Event::Start(Tag::Table(_)) | Event::Start(Tag::TableRow) => table.push(Vec::new()),
-            Event::Start(Tag::TableCell) => table.last_mut().into_iter().for_each(|row| row.push(String::new())),
-            Event::End(TagEnd::Table) => text = columns(&std::mem::take(&mut table), "") + "\n",
-            Event::Text(code) | Event::Html(code) if in_code => {
-                text = if out.ends_with('\n') || out.is_empty() { String::new() } else { "\n".into() };
-                text.extend(
-                    code.lines()
-                        .map(|line| format!("{margin}    {}\n", style.clone().cyan().apply_to(printable(line)))),
-                );
-            }
-            Event::Text(words) | Event::Html(words) | Event::InlineHtml(words) => {
-                text = style.apply_to(printable(&words)).to_string()
-            }
-            Event::Code(code) => text = style.cyan().apply_to(printable(&code)).to_string(),
-            Event::SoftBreak | Event::HardBreak => text = format!("\n{margin}"),
-            Event::TaskListMarker(done) => text += if done { "[x] " } else { "[ ] " },
-            Event::Rule => text += "────────\n\n",
-            _ => {}
-        }
-        table.last_mut().and_then(|row| row.last_mut()).unwrap_or(&mut out).push_str(&text);
+        writer.handle(event);
     }
-    out.trim_end().replace("\n\n\n", "\n\n")
+    writer.out.trim_end().replace("\n\n\n", "\n\n")
 }
 
-/// Rows of cells, aligned by the width that they take on a terminal.
-pub(crate) fn columns(rows: &[Vec<String>], indent: &str) -> String {
-    let width = |cell: &String| {
-        if cell.bytes().all(|byte| byte.is_ascii_graphic()) { cell.len() } else { console::measure_text_width(cell) }
-    };
-    let mut widths = Vec::new();
-    for row in rows {
-        widths.resize(widths.len().max(row.len()), 0);
-        row.iter()
-            .zip(&mut widths)
-            .take(row.len().saturating_sub(1))
-            .for_each(|(cell, widest)| *widest = width(cell).min(48).max(*widest));
-    }
-    let mut out = String::new();
-    for row in rows {
-        out += indent;
-        for (cell, widest) in row.iter().zip(&widths).take(row.len().saturating_sub(1)) {
-            out += cell;
-            out.extend(std::iter::repeat_n(' ', widest.saturating_sub(width(cell)) + 2));
+/// The text so far, and the elements that are open at its end.
+#[derive(Default)]
+struct TerminalWriter {
+    out: String,
+    styles: Vec<Style>,
+    /// For each open list, the number of its next item, or `None` if it has bullets.
+    lists: Vec<Option<u64>>,
+    /// The addresses of the open links.
+    links: Vec<String>,
+    /// The rows of the open table, which is written when it ends.
+    table: Vec<Vec<String>>,
+    quote_depth: usize,
+    is_in_code: bool,
+}
+
+impl TerminalWriter {
+    fn handle(&mut self, event: Event) {
+        let style = self.style();
+        match event {
+            Event::Start(tag) => self.start(tag),
+            Event::End(tag) => self.end(tag),
+            Event::Text(code) | Event::Html(code) if self.is_in_code => {
+                self.start_line();
+                let style = style.cyan();
+                for line in code.lines() {
+                    self.write(format!("{}    {}\n", self.margin(), style.apply_to(printable(line))));
+                }
+            }
+            Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => {
+                self.write(style.apply_to(printable(&text)))
+            }
+            Event::Code(code) => self.write(style.cyan().apply_to(printable(&code))),
+            Event::SoftBreak | Event::HardBreak => self.write(format!("\n{}", self.margin())),
+            Event::TaskListMarker(done) => self.write(if done { "[x] " } else { "[ ] " }),
+            Event::Rule => self.write("────────\n\n"),
+            _ => {}
         }
-        out.extend(row.last().map(String::as_str));
-        out.truncate(out.trim_end_matches(' ').len());
-        out.push('\n');
     }
-    out
+
+    fn start(&mut self, tag: Tag) {
+        let style = self.style();
+        match tag {
+            Tag::Heading { .. } => self.styles.push(style.bold().underlined()),
+            Tag::Strong | Tag::TableHead => self.styles.push(style.bold()),
+            Tag::Emphasis => self.styles.push(style.italic()),
+            Tag::Strikethrough => self.styles.push(style.strikethrough()),
+            Tag::Paragraph if self.is_at_line_start() => self.write(self.margin()),
+            Tag::BlockQuote(_) => self.quote_depth += 1,
+            Tag::CodeBlock(_) | Tag::HtmlBlock => self.is_in_code = true,
+            Tag::List(first) => self.lists.push(first),
+            Tag::Item => {
+                let mut bullet = "•".to_owned();
+                if let Some(Some(number)) = self.lists.last_mut() {
+                    bullet = format!("{number}.");
+                    *number += 1;
+                }
+                self.start_line();
+                self.write(format!("{}{bullet} ", self.margin()));
+            }
+            Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => self.links.push(dest_url.into_string()),
+            Tag::Table(_) | Tag::TableRow => self.table.push(Vec::new()),
+            Tag::TableCell => {
+                if let Some(row) = self.table.last_mut() {
+                    row.push(String::new());
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn end(&mut self, tag: TagEnd) {
+        match tag {
+            TagEnd::Strong | TagEnd::Emphasis | TagEnd::Strikethrough | TagEnd::TableHead => {
+                self.styles.pop();
+            }
+            TagEnd::Heading(_) => {
+                self.styles.pop();
+                self.write("\n\n");
+            }
+            TagEnd::Paragraph => self.write(if self.lists.is_empty() { "\n\n" } else { "\n" }),
+            TagEnd::BlockQuote(_) => self.quote_depth -= 1,
+            TagEnd::CodeBlock | TagEnd::HtmlBlock => {
+                self.is_in_code = false;
+                self.write("\n");
+            }
+            TagEnd::List(_) => {
+                self.lists.pop();
+                if self.lists.is_empty() {
+                    self.write("\n\n");
+                }
+            }
+            TagEnd::Link | TagEnd::Image => {
+                let address = self.links.pop().unwrap_or_default();
+                self.write(format!(" ({})", self.style().dim().apply_to(printable(&address))));
+            }
+            TagEnd::Table => {
+                let rows = std::mem::take(&mut self.table);
+                self.write(columns(&rows, "") + "\n");
+            }
+            _ => {}
+        }
+    }
+
+    /// Adds text to the open cell of a table, or else to the output.
+    fn write(&mut self, text: impl ToString) {
+        let cell = self.table.last_mut().and_then(|row| row.last_mut());
+        cell.unwrap_or(&mut self.out).push_str(&text.to_string());
+    }
+
+    fn style(&self) -> Style {
+        self.styles.last().cloned().unwrap_or_default()
+    }
+
+    /// What starts each line. Its depth is limited, so that deep nesting can't blow up the output.
+    fn margin(&self) -> String {
+        "│ ".repeat(self.quote_depth.min(8)) + &"  ".repeat(self.lists.len().min(16))
+    }
+
+    fn is_at_line_start(&self) -> bool {
+        self.out.is_empty() || self.out.ends_with('\n')
+    }
+
+    fn start_line(&mut self) {
+        if !self.is_at_line_start() {
+            self.write("\n");
+        }
+    }
 }
 
 #[cfg(test)]

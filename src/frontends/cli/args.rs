@@ -1,13 +1,16 @@
-//! The command line's grammar and help.
+//! The command line's grammar and help, and what its flags mean to the engine.
+//!
+//! clap would show a doc comment here as English help, so the types have plain comments.
 
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueHint};
 use clap_complete::ArgValueCandidates;
 
-use super::{complete, say};
+use super::candidates;
+use super::language::say;
 use crate::frontends::watch::service::Manager;
-use crate::host::Scope;
+use crate::{Network, Options, Relocation, Scope, Side, Switch, Target};
 
 fn example(lines: &str) -> String {
     let lines: String = lines.lines().map(|line| format!("\n  dsh-skills {line}")).collect();
@@ -28,7 +31,7 @@ fn any_scope() -> impl clap::builder::TypedValueParser<Value = Scope> {
 }
 
 fn skills() -> ArgValueCandidates {
-    ArgValueCandidates::new(complete::skills)
+    ArgValueCandidates::new(candidates::skills)
 }
 
 #[derive(Parser)]
@@ -43,24 +46,29 @@ pub(super) struct Cli {
     pub cwd: Option<PathBuf>,
     #[arg(long, global = true, display_order = 102, help = say("Print JSON", "输出 JSON"))]
     pub json: bool,
+    #[arg(short, long, global = true, display_order = 103, help = say("Give every skill and copy a row of its own", "逐个列出每个技能及其副本"))]
+    pub verbose: bool,
 }
 
+// The flags of a command that changes something, and can show that first.
 #[derive(Args)]
 pub(super) struct Preview {
     #[arg(long, help = say("Show what would happen, and change nothing", "只显示将要发生的事，不做更改"))]
     pub dry_run: bool,
     #[command(flatten)]
-    pub reach: Reach,
+    pub reconcile: Reconcile,
 }
 
+// The flags of every command that reconciles.
 #[derive(Args)]
-pub(super) struct Reach {
+pub(super) struct Reconcile {
     #[arg(long, help = say("Show the text diff", "显示文本差异"))]
     pub diff: bool,
     #[arg(long, help = say("Use only the download cache", "只使用下载缓存"))]
     pub offline: bool,
 }
 
+// Who wins where a local edit and the source disagree.
 #[derive(Args)]
 pub(super) struct Sides {
     #[arg(long, help = say("Take the source's side; local edits go to history", "以来源为准；本地修改存入历史"))]
@@ -69,32 +77,36 @@ pub(super) struct Sides {
     pub keep_mine: bool,
 }
 
+// Which scope and manifest an edit goes to.
 #[derive(Args)]
-pub(super) struct Where {
+pub(super) struct TargetFlags {
     #[arg(long, value_parser = scopes(), help = say("The scope to change", "要更改的范围"))]
     pub scope: Option<Scope>,
     #[arg(long, help = say("Write the project's own manifest, for the whole team", "写入项目自己的清单，供整个团队使用"))]
     pub shared: bool,
 }
 
+// Names that narrow a command which otherwise takes every skill.
 #[derive(Args)]
 pub(super) struct Subset {
     #[arg(value_name = "NAME", add = skills(), help = say("Only these skills; patterns work", "只处理这些技能；可使用模式"))]
     pub names: Vec<String>,
 }
 
+// The arguments of a command that edits the skills that it names.
 #[derive(Args)]
 pub(super) struct Edit {
     #[arg(value_name = "NAME", required = true, add = skills(), help = say("Skills, or patterns in quotes", "技能名，或带引号的模式"))]
     pub names: Vec<String>,
     #[command(flatten)]
-    pub target: Where,
+    pub target: TargetFlags,
     #[command(flatten)]
     pub preview: Preview,
 }
 
+// The arguments of `move` and `copy`.
 #[derive(Args)]
-pub(super) struct Relocation {
+pub(super) struct Transfer {
     #[command(flatten)]
     pub edit: Edit,
     #[arg(long, value_parser = scopes(), help = say("The scope to put them in; --scope is where they are", "目标范围；--scope 是它们当前所在的范围"))]
@@ -120,7 +132,7 @@ pub(super) struct Add {
     #[arg(long, value_parser = ["enabled", "disabled", "installed", "manual"], help = say("The state to declare", "要声明的状态"))]
     pub state: Option<String>,
     #[command(flatten)]
-    pub target: Where,
+    pub target: TargetFlags,
     #[command(flatten)]
     pub sides: Sides,
     #[command(flatten)]
@@ -141,7 +153,7 @@ pub(super) enum Command {
         #[command(flatten)]
         sides: Sides,
         #[command(flatten)]
-        reach: Reach,
+        reconcile: Reconcile,
     },
     #[command(about = say("Make the disk what the manifest says", "使磁盘与清单一致"), after_help = example("apply\napply --locked --offline"))]
     #[command(aliases = ["sync"])]
@@ -186,9 +198,9 @@ pub(super) enum Command {
         yes: bool,
     },
     #[command(about = say("Move skills to another scope", "将技能移到另一个范围"), after_help = example("move review --to workspace"))]
-    Move(Relocation),
+    Move(Transfer),
     #[command(about = say("Copy skills to another scope", "将技能复制到另一个范围"), after_help = example("copy review --to workspace --shared"))]
-    Copy(Relocation),
+    Copy(Transfer),
     #[command(about = say("Start a manifest, or link to one in your dotfiles", "新建清单，或链接到 dotfiles 中的清单"), after_help = example("init\ninit --link ~/dotfiles/dsh/skills.toml"))]
     Init {
         #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, help = say("Make this file your manifest, and apply it", "将该文件设为你的清单并应用"))]
@@ -207,7 +219,7 @@ pub(super) enum Command {
         #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath, help = say("Copy in another agent's skills", "从其他 agent 的文件夹复制技能"))]
         from: Option<PathBuf>,
         #[command(flatten)]
-        target: Where,
+        target: TargetFlags,
         #[command(flatten)]
         preview: Preview,
     },
@@ -290,8 +302,8 @@ pub(super) enum Command {
 }
 
 #[derive(Args)]
-pub(super) struct Switch {
-    #[arg(add = ArgValueCandidates::new(complete::layers), help = say("The layer", "层的名称"))]
+pub(super) struct LayerSwitch {
+    #[arg(add = ArgValueCandidates::new(candidates::layers), help = say("The layer", "层的名称"))]
     pub name: String,
     #[command(flatten)]
     pub preview: Preview,
@@ -300,11 +312,11 @@ pub(super) struct Switch {
 #[derive(Subcommand)]
 pub(super) enum Layer {
     #[command(about = say("Put a layer in force", "启用一个层"), after_help = example("layer on work"))]
-    On(Switch),
+    On(LayerSwitch),
     #[command(about = say("Take a layer out of force", "停用一个层"), after_help = example("layer off work"))]
-    Off(Switch),
+    Off(LayerSwitch),
     #[command(about = say("Let a layer's `when` decide again", "恢复由层的 `when` 决定"), after_help = example("layer auto work"))]
-    Auto(Switch),
+    Auto(LayerSwitch),
     #[command(about = say("List the layers", "列出所有层"), after_help = example("layer list"))]
     List,
 }
@@ -350,4 +362,47 @@ pub(super) enum Plugin {
     /// Writes the npm tarballs, for `packaging/pack`.
     #[command(hide = true)]
     Pack { programs: PathBuf, folder: PathBuf },
+}
+
+impl Reconcile {
+    pub fn options(&self) -> Options {
+        let network = if self.offline { Network::Offline } else { Network::Online };
+        Options { diff: self.diff, network, ..Options::default() }
+    }
+}
+
+impl Preview {
+    pub fn options(&self) -> Options {
+        Options { dry_run: self.dry_run, ..self.reconcile.options() }
+    }
+}
+
+impl Sides {
+    pub fn side(&self) -> Side {
+        if self.keep_mine { Side::Mine } else { forced(self.force) }
+    }
+}
+
+/// The side that `--force` stands for.
+pub(super) fn forced(force: bool) -> Side {
+    if force { Side::Source } else { Side::Neither }
+}
+
+impl TargetFlags {
+    pub fn target(&self) -> Target {
+        Target { scope: self.scope, shared: self.shared }
+    }
+}
+
+impl Edit {
+    pub fn switch(&self) -> Switch {
+        Switch { names: self.names.clone(), target: self.target.target() }
+    }
+}
+
+impl Transfer {
+    pub fn relocation(&self) -> Relocation {
+        let to = Target { scope: Some(self.to), shared: self.edit.target.shared };
+        Relocation { names: self.edit.names.clone(), from: self.edit.target.scope, to }
+    }
 }

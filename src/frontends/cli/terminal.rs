@@ -7,19 +7,18 @@ use std::time::Duration;
 use dialoguer::{Confirm, MultiSelect};
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
-use super::say;
-use crate::base::Result;
+use super::language::say;
+use super::stream::Stream;
 use crate::base::text::printable;
-use crate::engine::Offer;
 use crate::host::frontmatter::folded;
-use crate::source::{Progress, Transfer};
+use crate::{Offer, Progress, Result, Transfer};
 
 /// Whether a person is there to answer.
 pub(super) fn is_interactive() -> bool {
     std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
 }
 
-/// Draws nothing unless standard error is a terminal.
+/// One progress bar for each transfer. It draws nothing unless standard error is a terminal.
 #[derive(Default)]
 pub(super) struct Bars(OnceLock<MultiProgress>);
 
@@ -40,16 +39,16 @@ impl Progress for Bars {
     }
 
     fn waiting(&self) {
-        super::print::to_stderr(say(
-            "waiting for another dsh-skills run to finish…\n",
-            "正在等待另一个 dsh-skills 运行结束…\n",
-        ));
+        Stream::Err
+            .write(say("waiting for another dsh-skills run to finish…\n", "正在等待另一个 dsh-skills 运行结束…\n"));
     }
 }
 
 impl Transfer for Bar {
     fn advance(&self, done: u64, total: Option<u64>) {
-        total.into_iter().for_each(|total| self.0.set_length(total));
+        if let Some(total) = total {
+            self.0.set_length(total);
+        }
         self.0.set_position(done);
     }
 }
@@ -73,6 +72,7 @@ fn ask<T>(prompt: impl FnOnce() -> dialoguer::Result<T>) -> Result<T> {
     }
 }
 
+/// Asks a question whose answer is no by default.
 pub(super) fn confirm(question: &str) -> Result<bool> {
     ask(|| Confirm::new().with_prompt(question).default(false).wait_for_newline(true).interact())
 }

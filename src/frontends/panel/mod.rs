@@ -3,5 +3,10 @@
 pub(crate) mod api;
 pub(crate) mod package;
 pub(crate) mod plugin;
+mod protocol;
 pub(crate) mod server;
+mod state;
 pub(crate) mod stdio;
+#[cfg(test)]
+mod typescript;
+mod upload;

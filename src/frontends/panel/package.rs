@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::base::ErrorKind;
-use crate::base::{Problem, Result, t};
+use crate::base::t;
 use crate::frontends::tool;
+use crate::{ErrorKind, Problem, Result};
 
 pub(super) const NAME: &str = "dsh-skills";
 pub(super) const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -93,7 +93,7 @@ pub(super) fn main_package(programs: &[Program], named_manifest: Option<&Path>) 
     if let Some(file) = named_manifest {
         row["config"] = json!({"manifest": file.to_string_lossy()});
     }
-    let tool = json!({"name": tool::NAME, "description": tool::DESCRIPTION, "parameters": tool::schema(false)});
+    let tool = json!({"name": tool::NAME, "description": tool::DESCRIPTION, "parameters": tool::schema()});
 
     let mut tarball = Tarball::new(&manifest)?;
     // JSON is valid YAML, and keeps any path intact.

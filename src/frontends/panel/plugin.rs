@@ -8,18 +8,18 @@ use std::process::Command;
 use serde_json::Value;
 
 use super::package::{self, NAME, Program, VERSION};
-use crate::base::ErrorKind;
 use crate::base::problem::optional;
-use crate::base::{Digest, Problem, Result, Text, t};
-use crate::engine::Engine;
+use crate::base::{Digest, t};
+use crate::{Engine, ErrorKind, Lang, Problem, Result, Text};
 
 /// The plugin that release 0.1.0 installed, from a folder of that name in dsh's home.
 const EARLIER_PLUGIN: &str = "dsh-skills-plugin";
 /// The plugin whose tool has the same name as ours.
-const RIVAL: &str = "dsh-skill-manage";
+const CONFLICTING_PLUGIN: &str = "dsh-skill-manage";
 /// The exit code of `dsh plugin` when it does not find pnpm.
 const NO_PNPM: i32 = 127;
 
+/// The plugin in one of dsh's profiles.
 pub(crate) struct Plugin<'a> {
     pub engine: &'a Engine,
     pub profile: &'a str,
@@ -81,23 +81,26 @@ impl Plugin<'_> {
         }
     }
 
-    fn refuse_rival(&self) -> Result<()> {
-        let (packages, profile) = (packages(&self.folder()), self.profile);
-        let Some(rival) = packages.iter().find(|package| package.rsplit('/').next() == Some(RIVAL)) else {
+    /// Fails if the profile has the other plugin whose tool has our name.
+    fn check_tool_name_is_free(&self) -> Result<()> {
+        let packages = packages(&self.folder());
+        let profile = self.profile;
+        let Some(other) = packages.iter().find(|package| package.rsplit('/').next() == Some(CONFLICTING_PLUGIN)) else {
             return Ok(());
         };
         let message = t!(
-            "the {profile} profile has {rival}, whose tool is also called skill_manage",
-            "{profile} 配置中已有 {rival}，它的工具也叫 skill_manage"
+            "the {profile} profile has {other}, whose tool is also called skill_manage",
+            "{profile} 配置中已有 {other}，它的工具也叫 skill_manage"
         );
         Err(Problem::new(ErrorKind::Plugin, message).hint(t!(
-            "to switch, remove it on dsh's Plugins page or with `dsh plugin --profile {profile} remove {rival}`, and run this again; your skills stay as they are, on or off",
-            "如要切换，请先在 dsh 的“插件”页面或用 `dsh plugin --profile {profile} remove {rival}` 移除它，再重新运行本命令；现有技能及其开关状态保持不变"
+            "to switch, remove it on dsh's Plugins page or with `dsh plugin --profile {profile} remove {other}`, and run this again; your skills stay as they are, on or off",
+            "如要切换，请先在 dsh 的“插件”页面或用 `dsh plugin --profile {profile} remove {other}` 移除它，再重新运行本命令；现有技能及其开关状态保持不变"
         )))
     }
 
+    /// Installs or upgrades the plugin, or else says how the user can.
     pub fn install(&self) -> Result<Outcome> {
-        self.refuse_rival()?;
+        self.check_tool_name_is_free()?;
         let bytes = package::main_package(&[Program::current()?], self.engine.named_manifest())?;
         // pnpm takes a tarball of the same name for the same content, so the name holds its digest.
         let file_name = format!("{NAME}-{VERSION}-{:.8}.tgz", Digest::of(&bytes));
@@ -132,7 +135,7 @@ impl Plugin<'_> {
             ),
             format!(
                 "还差一步：在 dsh 侧边栏打开“插件”，{}点击“添加插件”，粘贴以下内容：\n\n{tarball}\n\n然后点击“安装”和“立即启用”。",
-                first.get(crate::base::text::Lang::Zh)
+                first.get(Lang::Zh)
             ),
         )
     }
@@ -149,6 +152,7 @@ impl Plugin<'_> {
         self.run_dsh("remove", package)
     }
 
+    /// Removes the plugin, or else says how the user can.
     pub fn uninstall(&self) -> Result<Outcome> {
         if !(self.remove(EARLIER_PLUGIN)? && self.remove(NAME)?) {
             let message = t!(

@@ -6,17 +6,17 @@ use std::net::Ipv4Addr;
 
 use tiny_http::{Header, Method, Request, Response};
 
-use super::api::{self, Api};
-use crate::base::ErrorKind;
-use crate::base::text::Lang;
-use crate::base::{Digest, Problem, Result, limits, t};
-use crate::engine::Engine;
+use super::api::Api;
+use super::protocol::REQUEST_BYTES;
+use crate::base::{Digest, limits, t};
 use crate::host::storage;
+use crate::{Engine, ErrorKind, Lang, Problem, Result};
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'unsafe-inline'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'";
 const PAGE: &str = include_str!("../../../panel/src/page.html");
 const SCRIPT: &str = include_str!("../../../panel/dist/page.js");
 
+/// The HTTP server of `dsh-skills ui`.
 pub(crate) struct Server {
     listener: tiny_http::Server,
     port: u16,
@@ -98,8 +98,8 @@ impl Server {
             }
             (Method::Get, "/panel.js") => respond(200, "text/javascript", SCRIPT.into()),
             (Method::Post, "/api") if !has_token => plain(401, "open the address that `dsh-skills ui` printed"),
-            (Method::Post, "/api") => match limits::read_up_to(request.as_reader(), api::REQUEST_BYTES) {
-                Ok(body) => respond(200, "application/json", api.answer(&body).to_string()),
+            (Method::Post, "/api") => match limits::read_up_to(request.as_reader(), REQUEST_BYTES) {
+                Ok(body) => respond(200, "application/json", api.answer(&body)),
                 Err(problem) => plain(413, &problem.to_string()),
             },
             _ => plain(404, "not found"),

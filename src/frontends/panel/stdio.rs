@@ -2,8 +2,10 @@
 
 use std::io::{BufRead, Read, Write};
 
-use super::api::{Api, REQUEST_BYTES};
-use crate::base::{Result, limits};
+use super::api::Api;
+use super::protocol::REQUEST_BYTES;
+use crate::Result;
+use crate::base::limits;
 
 /// Answers requests side by side, until standard input closes.
 pub(crate) fn serve(api: &Api) -> Result<()> {

@@ -3,60 +3,80 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use crate::base::{HashMap, Text, t};
-use crate::plan::{Action, Change};
+use crate::base::{HashMap, t};
+use crate::{Action, Change, Text};
 
-/// This many corrections within the window make a fight.
-const ROUNDS: usize = 4;
+/// The daemon pauses a skill that it has had to correct this many times within [`WINDOW`].
+const MOST_CORRECTIONS: usize = 4;
 const WINDOW: Duration = Duration::from_secs(60);
-const FIRST_TRUCE: Duration = Duration::from_secs(60);
-const LONGEST_TRUCE: Duration = Duration::from_secs(3600);
+const FIRST_PAUSE: Duration = Duration::from_secs(60);
+const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
 
-#[derive(Default)]
-struct Fight {
-    rounds: Vec<Instant>,
-    /// When the last truce ends, and how long it is.
-    truce: Option<(Instant, Duration)>,
+/// A skill's root and name.
+type SkillKey = (PathBuf, String);
+
+#[derive(Clone, Copy)]
+struct Pause {
+    end: Instant,
+    length: Duration,
 }
 
-/// By root and name.
+/// The daemon's recent corrections of one skill.
 #[derive(Default)]
-pub(super) struct Flapping(HashMap<(PathBuf, String), Fight>);
+struct Corrections {
+    times: Vec<Instant>,
+    last_pause: Option<Pause>,
+}
 
-impl Flapping {
-    /// Returns the one message, at the first truce.
+/// Counts corrections, and says which skills to leave alone for now.
+#[derive(Default)]
+pub(super) struct Backoff(HashMap<SkillKey, Corrections>);
+
+impl Backoff {
+    /// Counts a change if it is a correction. Returns a note for the user when a skill is paused for the first time.
     pub fn count(&mut self, change: &Change) -> Option<Text> {
         if !change.reverts_toggle && !matches!(change.action, Action::Restore | Action::Remove) {
             return None;
         }
-        let (now, name) = (Instant::now(), &change.name);
-        let fight = self.0.entry((change.root.clone(), name.clone())).or_default();
-        fight.rounds.retain(|round| now.duration_since(*round) < WINDOW);
-        fight.rounds.push(now);
-        if fight.rounds.len() < ROUNDS {
+        let now = Instant::now();
+        let name = &change.name;
+        let corrections = self.0.entry((change.root.clone(), name.clone())).or_default();
+        corrections.times.retain(|time| now.duration_since(*time) < WINDOW);
+        corrections.times.push(now);
+        if corrections.times.len() < MOST_CORRECTIONS {
             return None;
         }
-        let length = fight.truce.map_or(FIRST_TRUCE, |(_, last)| (last * 2).min(LONGEST_TRUCE));
-        fight.truce.replace((now + length, length)).is_none().then(|| {
-            t!("another program keeps changing `{name}` back, so it is left alone for a while; `watch --record` would keep its toggles",
-               "另一个程序不断改回 `{name}`，暂时不再干预；`watch --record` 可保留它所做的开关")
-        })
+        let earlier = corrections.last_pause;
+        let length = earlier.map_or(FIRST_PAUSE, |pause| (pause.length * 2).min(LONGEST_PAUSE));
+        corrections.last_pause = Some(Pause { end: now + length, length });
+        if earlier.is_some() {
+            return None;
+        }
+        Some(t!(
+            "another program keeps changing `{name}` back, so it is left alone for a while; `watch --record` would keep its toggles",
+            "另一个程序不断改回 `{name}`，暂时不再干预；`watch --record` 可保留它所做的开关"
+        ))
     }
 
-    /// A new manifest is a fresh start.
-    pub fn forgive(&mut self) {
+    /// Forgets every correction and ends every pause.
+    pub fn reset(&mut self) {
         self.0.clear();
     }
 
-    pub fn avoided(&self, now: Instant) -> Vec<(PathBuf, String)> {
-        self.0
-            .iter()
-            .filter(|(_, fight)| fight.truce.is_some_and(|(end, _)| end > now))
-            .map(|(skill, _)| skill.clone())
-            .collect()
+    /// The skills to leave alone at this time.
+    pub fn paused(&self, now: Instant) -> Vec<SkillKey> {
+        let is_paused = |corrections: &Corrections| corrections.last_pause.is_some_and(|pause| pause.end > now);
+        self.0.iter().filter(|(_, corrections)| is_paused(corrections)).map(|(skill, _)| skill.clone()).collect()
     }
 
+    /// When the next pause ends.
     pub fn next_release(&self) -> Option<Instant> {
-        self.0.values().filter_map(|fight| Some(fight.truce?.0)).filter(|end| *end > Instant::now()).min()
+        let now = Instant::now();
+        self.0
+            .values()
+            .filter_map(|corrections| corrections.last_pause)
+            .map(|pause| pause.end)
+            .filter(|end| *end > now)
+            .min()
     }
 }

@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use super::events::Events;
-use crate::base::{Env, HashMap, HashSet};
+use crate::Env;
+use crate::base::{HashMap, HashSet};
 use crate::engine::WatchTargets;
 use crate::state::StoredState;
 
@@ -23,6 +24,7 @@ const FALLBACK_POLL: Duration = Duration::from_secs(3);
 
 /// Two counts of changes.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Revision {
     /// Changes to anything that a panel shows.
     files: u64,
@@ -38,34 +40,47 @@ enum Message {
     Release,
 }
 
-type Counter = Arc<(Mutex<Revision>, Condvar)>;
+/// The present revision, and the signal that it has moved.
+#[derive(Default)]
+struct Counter {
+    revision: Mutex<Revision>,
+    changed: Condvar,
+}
+
+/// Changes that come so close together that they count as one.
+#[derive(Clone, Copy)]
+struct Burst {
+    began: Instant,
+    /// When it will be counted, unless it goes on.
+    due: Instant,
+}
 
 /// A thread that watches files and counts their changes.
 pub(crate) struct Changes {
     sender: Sender<Message>,
-    counter: Counter,
+    counter: Arc<Counter>,
     is_stopped: AtomicBool,
 }
 
 impl Changes {
     pub fn start(env: &Env) -> Self {
         let (sender, inbox) = mpsc::channel();
-        let counter = Counter::default();
+        let counter = Arc::new(Counter::default());
         let forward = sender.clone();
         let watcher = Watcher {
             events: Events::new(Some(Box::new(move |event| drop(forward.send(Message::Event(event)))))),
             state_file: StoredState::path(env),
             views: HashMap::default(),
             counter: counter.clone(),
-            is_blind: false,
+            is_polling: false,
         };
         std::thread::spawn(move || watcher.run(&inbox));
         Self { sender, counter, is_stopped: false.into() }
     }
 
-    /// From now on, a change to any of `leads` counts.
-    pub fn follow(&self, project: PathBuf, leads: WatchTargets) {
-        let _stopped = self.sender.send(Message::Follow(project, leads));
+    /// From now on, a change to any of `targets` counts.
+    pub fn follow(&self, project: PathBuf, targets: WatchTargets) {
+        let _stopped = self.sender.send(Message::Follow(project, targets));
     }
 
     /// Gives up the panels' watches. That counts as a change, so a panel that is still open asks for them again.
@@ -75,7 +90,7 @@ impl Changes {
 
     /// Ends every wait, now and later.
     pub fn stop(&self) {
-        let (revision, changed) = &*self.counter;
+        let Counter { revision, changed } = &*self.counter;
         let _held = revision.lock();
         self.is_stopped.store(true, Ordering::Relaxed);
         changed.notify_all();
@@ -83,7 +98,7 @@ impl Changes {
 
     /// Waits until the revision is another than `since`, or for [`LONGEST_WAIT`].
     pub fn wait(&self, since: Option<Revision>) -> Revision {
-        let (revision, changed) = &*self.counter;
+        let Counter { revision, changed } = &*self.counter;
         let revision = revision.lock().unwrap_or_else(PoisonError::into_inner);
         let is_quiet = |revision: &mut Revision| Some(*revision) == since && !self.is_stopped.load(Ordering::Relaxed);
         let waited = changed.wait_timeout_while(revision, LONGEST_WAIT, is_quiet);
@@ -97,20 +112,19 @@ struct Watcher {
     state_file: PathBuf,
     /// What each open panel depends on, by its project.
     views: HashMap<PathBuf, WatchTargets>,
-    counter: Counter,
+    counter: Arc<Counter>,
     /// Whether file events have failed.
-    is_blind: bool,
+    is_polling: bool,
 }
 
 impl Watcher {
     fn run(mut self, inbox: &Receiver<Message>) {
         self.update_watches();
-        // When the present burst of changes began, and when it will be counted.
-        let mut burst: Option<(Instant, Instant)> = None;
+        let mut burst: Option<Burst> = None;
         loop {
             let timeout = match burst {
-                Some((_, due)) => due.saturating_duration_since(Instant::now()),
-                None if self.is_blind && !self.views.is_empty() => FALLBACK_POLL,
+                Some(burst) => burst.due.saturating_duration_since(Instant::now()),
+                None if self.is_polling && !self.views.is_empty() => FALLBACK_POLL,
                 None => Duration::MAX,
             };
             let Ok(message) = inbox.recv_timeout(timeout) else {
@@ -120,8 +134,8 @@ impl Watcher {
             };
             if self.handle(message) {
                 let now = Instant::now();
-                let began = burst.map_or(now, |(began, _)| began);
-                burst = Some((began, (now + QUIET).min(began + LONGEST_BURST)));
+                let began = burst.map_or(now, |burst| burst.began);
+                burst = Some(Burst { began, due: (now + QUIET).min(began + LONGEST_BURST) });
             }
         }
     }
@@ -129,9 +143,9 @@ impl Watcher {
     /// Returns whether the message means that something may have changed.
     fn handle(&mut self, message: Message) -> bool {
         match message {
-            Message::Event(event) => self.events.note(event),
-            Message::Follow(project, leads) => {
-                self.views.insert(project, leads);
+            Message::Event(event) => self.events.record(event),
+            Message::Follow(project, targets) => {
+                self.views.insert(project, targets);
                 self.update_watches()
             }
             Message::Release => {
@@ -145,24 +159,26 @@ impl Watcher {
     /// Returns whether a folder went unwatched until now, so that a change in it may have been missed.
     fn update_watches(&mut self) -> bool {
         let mut all = WatchTargets { paths: vec![self.state_file.clone()], ..WatchTargets::default() };
-        for leads in self.views.values() {
-            all.paths.extend_from_slice(&leads.paths);
-            all.folders.extend_from_slice(&leads.folders);
+        for targets in self.views.values() {
+            all.paths.extend_from_slice(&targets.paths);
+            all.folders.extend_from_slice(&targets.folders);
         }
-        let followed = self.events.follow(&[], Some((all, HashSet::default())));
-        self.is_blind |= followed.is_err();
+        self.events.set_targets(all, HashSet::default());
+        let followed = self.events.update_watches(&[]);
+        self.is_polling |= followed.is_err();
         followed.unwrap_or(true)
     }
 
+    /// Counts one change, and wakes the calls that wait for it.
     fn count(&mut self) {
         self.update_watches();
-        let (changed, _, is_lost) = self.events.take();
-        let (revision, changed_signal) = &*self.counter;
+        let batch = self.events.take();
+        let Counter { revision, changed } = &*self.counter;
         let mut revision = revision.lock().unwrap_or_else(PoisonError::into_inner);
         revision.files += 1;
-        if is_lost || changed.contains(&self.state_file) {
+        if batch.is_incomplete || batch.paths.contains(&self.state_file) {
             revision.catalog += 1;
         }
-        changed_signal.notify_all();
+        changed.notify_all();
     }
 }

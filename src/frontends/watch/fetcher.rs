@@ -5,28 +5,29 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
-use super::Message;
-use crate::base::ErrorKind;
-use crate::base::Problem;
-use crate::engine::Engine;
+use super::message::Message;
+use crate::{Engine, ErrorKind, Options, Problem, Request};
 
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(600);
 const THREADS: usize = 16;
 
+/// The state of fetching from one address.
 struct Attempt {
-    /// `None` while a fetch is under way.
+    /// When to try again. It is `None` while a fetch is under way.
     next: Option<Instant>,
+    /// The wait after the next failure.
     pause: Duration,
     problems: Vec<Problem>,
 }
 
+/// The fetches that are under way or waiting, by address.
 #[derive(Default)]
 pub(super) struct Fetcher(BTreeMap<String, Attempt>);
 
 impl Fetcher {
     /// Starts a fetch for each of the `missed` addresses whose turn it is.
-    pub fn want(&mut self, engine: &Engine, missed: &BTreeSet<String>, sender: &Sender<Message>) {
+    pub fn start(&mut self, engine: &Engine, missed: &BTreeSet<String>, sender: &Sender<Message>) {
         self.0.retain(|address, attempt| missed.contains(address) || attempt.next.is_none());
         let mut running = self.0.values().filter(|attempt| attempt.next.is_none()).count();
         for address in missed {
@@ -42,21 +43,17 @@ impl Fetcher {
                 attempt.next = Some(now + FIRST_PAUSE);
                 continue;
             }
-            (attempt.next, running) = (None, running + 1);
-            let (engine, sender, address) = (
-                engine.detached(missed.iter().filter(|other| *other != address).cloned().collect()),
-                sender.clone(),
-                address.clone(),
-            );
-            std::thread::spawn(move || {
-                // In the shared pool, a thread that waits takes on other work, and a stalled fetch would trap it.
-                let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().ok();
-                let problems = pool.and_then(|pool| pool.install(|| engine.plan().ok())).unwrap_or_default().problems;
-                sender.send(Message::Fetched(address, problems))
-            });
+            attempt.next = None;
+            running += 1;
+            let other_addresses = missed.iter().filter(|other| *other != address).cloned().collect();
+            let engine = engine.detached(other_addresses);
+            let sender = sender.clone();
+            let address = address.clone();
+            std::thread::spawn(move || sender.send(Message::Fetched { address, problems: fetch(&engine) }));
         }
     }
 
+    /// Records the end of a fetch, and puts off the next one.
     pub fn finish(&mut self, address: &str, mut problems: Vec<Problem>) {
         let Some(attempt) = self.0.get_mut(address) else { return };
         problems.retain(|problem| problem.kind != ErrorKind::NotCached);
@@ -68,11 +65,22 @@ impl Fetcher {
         attempt.pause = (attempt.pause * 2).min(LONGEST_PAUSE);
     }
 
+    /// When the next fetch is due.
     pub fn next_try(&self) -> Option<Instant> {
         self.0.values().filter_map(|attempt| attempt.next).min().map(|next| next.max(Instant::now() + FIRST_PAUSE / 4))
     }
 
+    /// Why the addresses that are still missing could not be fetched.
     pub fn problems(&self) -> impl Iterator<Item = &Problem> {
         self.0.values().flat_map(|attempt| &attempt.problems)
     }
+}
+
+/// Makes a plan, which downloads whatever the engine may reach. Returns the plan's problems.
+fn fetch(engine: &Engine) -> Vec<Problem> {
+    // In the shared pool, a thread that waits takes on other work, and a stalled fetch would trap it.
+    let Ok(pool) = rayon::ThreadPoolBuilder::new().num_threads(1).build() else { return Vec::new() };
+    let options = Options { dry_run: true, ..Options::default() };
+    let plan = pool.install(|| engine.run(&Request::Apply { names: Vec::new() }, &options));
+    plan.map(|plan| plan.problems).unwrap_or_default()
 }

@@ -1,23 +1,24 @@
 //! Runs the daemon at login, through systemd, launchd or Task Scheduler.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Command;
 
 use base64::prelude::*;
 
-use crate::base::ErrorKind;
+use super::claim::Claim;
 use crate::base::problem::optional;
-use crate::base::{Env, Problem, Result, Text, t, url};
-use crate::host::Scope;
-use crate::transaction;
+use crate::base::{t, url};
+use crate::{Env, ErrorKind, Problem, Result, Scope, Text, transaction};
 
 const NAME: &str = "dsh-skills";
 /// The flag under which Task Scheduler passes the variables and arguments. It can set no variable,
 /// and has no escape for `%`.
-pub(crate) const PACKED: &str = "--packed";
+const PACKED: &str = "--packed";
 
-pub(crate) type Variables = Vec<(String, String)>;
+type Variables = Vec<(String, String)>;
 
+/// A program that starts services.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Manager {
     Systemd,
@@ -26,6 +27,7 @@ pub(crate) enum Manager {
 }
 
 impl Manager {
+    /// This platform's manager.
     pub const NATIVE: Self = if cfg!(windows) {
         Self::TaskScheduler
     } else if cfg!(target_os = "macos") {
@@ -35,19 +37,37 @@ impl Manager {
     };
 }
 
+/// The service of one dsh home.
 pub(crate) struct Service<'a> {
     pub env: &'a Env,
     pub manager: Manager,
 }
 
-pub(crate) fn unpack(packed: &str) -> Option<(Variables, Vec<String>)> {
-    serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(packed).ok()?).ok()
+/// The variables and arguments that Task Scheduler passes after [`PACKED`].
+pub(crate) struct Packed {
+    pub variables: Variables,
+    pub arguments: Vec<String>,
 }
 
+impl Packed {
+    /// Reads the program's command line, if Task Scheduler started it.
+    pub fn from_command_line(words: &[OsString]) -> Option<Self> {
+        let [_program, flag, packed] = words else { return None };
+        if flag != PACKED {
+            return None;
+        }
+        let json = BASE64_URL_SAFE_NO_PAD.decode(packed.as_encoded_bytes()).ok()?;
+        let (variables, arguments) = serde_json::from_slice(&json).ok()?;
+        Some(Self { variables, arguments })
+    }
+}
+
+/// Escapes text for XML.
 fn xml(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 
+/// Quotes text as one word of a systemd unit.
 fn systemd_word(text: &str) -> String {
     format!(
         "\"{}\"",
@@ -56,6 +76,7 @@ fn systemd_word(text: &str) -> String {
 }
 
 impl Service<'_> {
+    /// Where the service's definition goes.
     pub fn file(&self) -> PathBuf {
         let config = self
             .env
@@ -71,7 +92,8 @@ impl Service<'_> {
 
     /// What the daemon needs to find the same roots, and the same git, as this process.
     fn variables(&self) -> Variables {
-        let (env, text) = (self.env, |path: &PathBuf| path.to_string_lossy().into_owned());
+        let env = self.env;
+        let text = |path: &PathBuf| path.to_string_lossy().into_owned();
         let folders = Scope::Bundled.root(env, &env.home).map(|root| ("DSH_BUNDLED_SKILL_DIR", text(&root)));
         let plain = ["PATH", "LANG", "DSH_SKILLS_GITHUB_MIRROR"]
             .into_iter()
@@ -92,7 +114,8 @@ impl Service<'_> {
     /// Makes the service's copy the program that is running now.
     fn copy_program(&self) -> Result<()> {
         let copy = self.program();
-        let (fresh, displaced) = (copy.with_extension("new"), copy.with_extension("old"));
+        let fresh = copy.with_extension("new");
+        let displaced = copy.with_extension("old");
         transaction::create_state_folder(&self.env.state_dir())?;
         fs_err::create_dir_all(copy.with_file_name(""))?;
         fs_err::copy(std::env::current_exe()?, &fresh)?;
@@ -114,7 +137,8 @@ impl Service<'_> {
     pub fn prepare(&self, arguments: &[String]) -> Result<String> {
         self.copy_program()?;
         let program = self.program().to_string_lossy().into_owned();
-        let (variables, home) = (self.variables(), xml(&self.env.home.to_string_lossy()));
+        let variables = self.variables();
+        let home = xml(&self.env.home.to_string_lossy());
         Ok(match self.manager {
             Manager::Systemd => {
                 let environment: String = variables
@@ -160,28 +184,34 @@ impl Service<'_> {
         })
     }
 
-    fn control(&self, arguments: &[&str]) -> Result<String> {
-        let (program, lead) = match self.manager {
-            Manager::Systemd => ("systemctl", Some("--user")),
-            Manager::Launchd => ("launchctl", None),
-            Manager::TaskScheduler => ("schtasks", None),
+    /// Runs the service manager's own command.
+    fn control(&self, arguments: &[&str]) -> Result<()> {
+        let program = match self.manager {
+            Manager::Systemd => "systemctl",
+            Manager::Launchd => "launchctl",
+            Manager::TaskScheduler => "schtasks",
         };
+        let mut command = Command::new(program);
+        if self.manager == Manager::Systemd {
+            command.arg("--user");
+        }
         let failed = |cause: Text| {
             Problem::new(ErrorKind::Service, t!("{program} failed", "{program} 执行失败").because(&cause)).hint(t!(
                 "run this in a login session, or start `dsh-skills watch` another way",
                 "请在登录会话中运行，或用其他方式启动 `dsh-skills watch`"
             ))
         };
-        let output =
-            Command::new(program).args(lead).args(arguments).output().map_err(|error| failed(Text::raw(error)))?;
-        match output.status.success() {
-            true => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
-            false => Err(failed(Text::raw(String::from_utf8_lossy(&output.stderr).trim()))),
+        let output = command.args(arguments).output().map_err(|error| failed(Text::raw(error)))?;
+        if !output.status.success() {
+            return Err(failed(Text::raw(String::from_utf8_lossy(&output.stderr).trim())));
         }
+        Ok(())
     }
 
+    /// Installs and starts a service that runs the program with `arguments`.
     pub fn install(&self, arguments: &[String]) -> Result<()> {
-        let (file, text) = (self.file(), self.prepare(arguments)?);
+        let file = self.file();
+        let text = self.prepare(arguments)?;
         let path = file.to_string_lossy();
         fs_err::create_dir_all(file.with_file_name(""))?;
         let steps: &[&[&str]] = match self.manager {
@@ -194,18 +224,23 @@ impl Service<'_> {
         }
         let utf16 = || format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
         fs_err::write(&file, if self.manager == Manager::TaskScheduler { utf16() } else { text.clone().into_bytes() })?;
-        steps.iter().try_for_each(|step| self.control(step).map(drop))
+        steps.iter().try_for_each(|step| self.control(step))
     }
 
-    /// Each step may fail for being done already.
+    /// Stops the service and unregisters it, if it is installed.
     fn stop(&self) {
         let file = self.file();
+        if !file.exists() {
+            return;
+        }
         let steps: &[&[&str]] = match self.manager {
             Manager::Systemd => &[&["disable", "--now", NAME]],
             Manager::Launchd => &[&["unload", "-w", &file.to_string_lossy()]],
             Manager::TaskScheduler => &[&["/End", "/TN", NAME], &["/Delete", "/F", "/TN", NAME]],
         };
-        steps.iter().filter(|_| file.exists()).for_each(|step| drop(self.control(step)));
+        for step in steps {
+            let _done_already = self.control(step);
+        }
     }
 
     pub fn uninstall(&self) -> Result<()> {
@@ -218,7 +253,6 @@ impl Service<'_> {
 
     /// Whether any daemon of this dsh home holds its claim, which reads the same on every platform.
     pub fn is_running(&self) -> bool {
-        let claims = std::fs::read_dir(self.env.state_dir().join("watch")).into_iter().flatten().flatten();
-        claims.filter_map(|claim| std::fs::File::open(claim.path()).ok()).any(|claim| claim.try_lock_shared().is_err())
+        Claim::is_any_held(self.env)
     }
 }
