@@ -151,6 +151,18 @@ ${skill.name}`;
     return { element, draw };
   }
 
+  // src/problem.js
+  function problemBox({ message, excerpt, hint }, remedy) {
+    return el(
+      "div",
+      { className: "problem" },
+      message,
+      excerpt && el("pre", {}, excerpt),
+      hint && el("p", { className: "hint" }, hint),
+      remedy
+    );
+  }
+
   // src/dialogs.js
   function ask({ root }, title, content, choices, beside) {
     const dialog = el("dialog", { ariaLabel: title });
@@ -210,14 +222,15 @@ ${skill.name}`;
         ["", t("cancel")],
         ["add", t("add"), "primary"]
       ]
-    ) && picker.value;
+    ) && /** @type {Scope} */
+    picker.value;
   }
   function askReplace(stage, problem) {
     const { t } = stage;
     return ask(
       stage,
       t("replace"),
-      [el("p", {}, problem.message.split(/; |；/)[0])],
+      [el("p", {}, problem.message)],
       [
         ["", t("cancel")],
         ["replace", t("replace"), "danger"]
@@ -249,7 +262,10 @@ ${skill.name}`;
     const beside = el("label", {}, t("destination"), picker);
     const offered = choices.slice(["bundled", "plugin"].indexOf(details.scope) + 1);
     const choice = await ask(stage, details.name, content, offered, details.scope === "plugin" ? void 0 : beside);
-    return { choice, to: picker.value };
+    return { choice, to: (
+      /** @type {Scope} */
+      picker.value
+    ) };
   }
   function askApply(stage, plan) {
     const { t } = stage;
@@ -264,7 +280,7 @@ ${skill.name}`;
     const shown = lines.slice(0, 3e3).map((line) => el("span", { className: kinds[line[0] ?? ""] ?? "" }, `${line}
 `));
     const diff = plan.diff && el("pre", {}, ...shown, lines.length > shown.length && "…");
-    const problems = plan.problems.map((problem) => el("p", { className: "problem" }, problem.message));
+    const problems = plan.problems.map((problem) => problemBox(problem));
     return ask(
       stage,
       t("pendingTitle"),
@@ -380,6 +396,16 @@ label {
   color: var(--text);
   font-size: 13px;
   overflow-wrap: anywhere;
+}
+
+.problem .hint {
+  margin: 4px 0 0;
+  opacity: 0.8;
+}
+
+.problem button {
+  display: block;
+  margin-top: 8px;
 }
 .empty {
   padding: 48px 0;
@@ -690,12 +716,13 @@ article blockquote {
     add: "Add .zip",
     addTo: "Add {file} to",
     replace: "Replace",
-    tooLarge: "{file} is over 200 MiB. Add it with `dsh-skills add`.",
+    tooLarge: "{file} is over 200 MiB. Leave out what the skill does not need.",
     drop: "Drop a .zip to add its skills",
     undo: "Undo",
     undoRun: "Undo “{command}”",
     pending: "The manifest has changes that are not applied ({count}).",
     review: "Review",
+    repair: "Repair",
     pendingTitle: "Pending changes",
     apply: "Apply",
     selected: "{count} selected",
@@ -758,12 +785,13 @@ article blockquote {
     add: "添加 .zip",
     addTo: "将 {file} 添加到",
     replace: "替换",
-    tooLarge: "{file} 超过 200 MiB，请用 `dsh-skills add` 添加。",
+    tooLarge: "{file} 超过 200 MiB，请去掉技能不需要的内容。",
     drop: "松开即可添加 .zip 中的技能",
     undo: "撤销",
     undoRun: "撤销“{command}”",
     pending: "清单中有尚未应用的更改（{count} 项）。",
     review: "查看",
+    repair: "修复",
     pendingTitle: "待应用的更改",
     apply: "应用",
     selected: "已选 {count} 个",
@@ -850,7 +878,8 @@ article blockquote {
     let asked = 0;
     let queue = Promise.resolve();
     const call2 = (request) => host.call({ lang: host.lang, project, ...request }).catch((error) => ({ problem: { code: "unreachable", message: t("unreachable", { error: String(error) }) } }));
-    const problemLine = (problem) => el("div", { className: "problem" }, problem.message, problem.excerpt && el("pre", {}, problem.excerpt));
+    const remedies = { review, repair: () => change({ method: "repair" }) };
+    const problemLine = (problem) => problemBox(problem, problem.button && button(t(problem.button), remedies[problem.button]));
     function tell({ value, problem }) {
       if (problem) return status.replaceChildren(problemLine(problem));
       const { changes, problems, notes } = value;
@@ -867,7 +896,7 @@ article blockquote {
     }
     async function refresh(force = false) {
       const turn = ++asked;
-      const { value, problem } = await call2({ method: "state", since: force ? null : state?.revision });
+      const { value, problem } = await call2({ method: "state", since: force ? null : state?.revision ?? null });
       if (turn !== asked) return;
       if (value) state = value;
       if (value) project = value.project;

@@ -2,7 +2,7 @@
 
 import { arrange, button, el, present } from './dom.js'
 
-/** @typedef {import('./types.js').Skill} Skill */
+/** @typedef {import('./types.js').Card} Skill */
 /**
  * @typedef {object} CardActions
  * @property {(skills: Skill[], on: boolean, here: boolean) => unknown} flip

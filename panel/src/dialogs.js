@@ -1,6 +1,7 @@
 // The panel's dialogs. Each resolves to the choice that was made, or to '' if none was.
 
 import { button, el } from './dom.js'
+import { problemBox } from './problem.js'
 
 /** @typedef {import('./types.js').Scope} Scope */
 /** @typedef {{ root: ShadowRoot, t: import('./strings.js').Translate }} Stage */
@@ -79,7 +80,7 @@ export function askDelete(stage, name) {
  * @param {Stage} stage
  * @param {string} file
  * @param {Scope[]} scopes
- * @returns {Promise<string>} The scope.
+ * @returns {Promise<Scope | ''>}
  */
 export async function askScope(stage, file, scopes) {
   const { t } = stage
@@ -93,7 +94,7 @@ export async function askScope(stage, file, scopes) {
         ['', t('cancel')],
         ['add', t('add'), 'primary'],
       ],
-    )) && picker.value
+    )) && /** @type {Scope} */ (picker.value)
   )
 }
 
@@ -106,7 +107,7 @@ export function askReplace(stage, problem) {
   return ask(
     stage,
     t('replace'),
-    [el('p', {}, problem.message.split(/; |；/)[0])],
+    [el('p', {}, problem.message)],
     [
       ['', t('cancel')],
       ['replace', t('replace'), 'danger'],
@@ -118,7 +119,7 @@ export function askReplace(stage, problem) {
  * @param {Stage} stage
  * @param {import('./types.js').Details} details
  * @param {Scope[]} scopes Where it may go.
- * @returns {Promise<{ choice: string, to: string }>}
+ * @returns {Promise<{ choice: string, to: Scope }>}
  */
 export async function showDetails(stage, details, scopes) {
   const { t } = stage
@@ -148,7 +149,7 @@ export async function showDetails(stage, details, scopes) {
   // A bundled skill can only be copied, and a plugin's can't even be that.
   const offered = choices.slice(['bundled', 'plugin'].indexOf(details.scope) + 1)
   const choice = await ask(stage, details.name, content, offered, details.scope === 'plugin' ? undefined : beside)
-  return { choice, to: picker.value }
+  return { choice, to: /** @type {Scope} */ (picker.value) }
 }
 
 /**
@@ -168,7 +169,7 @@ export function askApply(stage, plan) {
   const lines = (plan.diff ?? '').split('\n')
   const shown = lines.slice(0, 3000).map((line) => el('span', { className: kinds[line[0] ?? ''] ?? '' }, `${line}\n`))
   const diff = plan.diff && el('pre', {}, ...shown, lines.length > shown.length && '…')
-  const problems = plan.problems.map((problem) => el('p', { className: 'problem' }, problem.message))
+  const problems = plan.problems.map((problem) => problemBox(problem))
   return ask(
     stage,
     t('pendingTitle'),

@@ -4,6 +4,7 @@ import { createList, idOf } from './cards.js'
 import { askApply, askDelete, askReplace, askScope, showDetails } from './dialogs.js'
 import { button, el, present } from './dom.js'
 import style from './panel.css'
+import { problemBox } from './problem.js'
 import { translator } from './strings.js'
 
 const PAGE_SIZE = 48
@@ -46,7 +47,7 @@ export function mount(container, host) {
   let queue = Promise.resolve()
 
   /**
-   * @param {object} request
+   * @param {import('./types.js').Call} request
    * @returns {Promise<import('./types.js').Answer>}
    */
   const call = (request) =>
@@ -54,9 +55,12 @@ export function mount(container, host) {
       .call({ lang: host.lang, project, ...request })
       .catch((error) => ({ problem: { code: 'unreachable', message: t('unreachable', { error: String(error) }) } }))
 
+  /** What each button that a problem can bring does. */
+  const remedies = { review, repair: () => change({ method: 'repair' }) }
+
   /** @param {import('./types.js').Problem} problem */
   const problemLine = (problem) =>
-    el('div', { className: 'problem' }, problem.message, problem.excerpt && el('pre', {}, problem.excerpt))
+    problemBox(problem, problem.button && button(t(problem.button), remedies[problem.button]))
 
   /** @param {import('./types.js').Answer} answer */
   function tell({ value, problem }) {
@@ -69,7 +73,7 @@ export function mount(container, host) {
     status.replaceChildren(...[summary, ...notes].map((line) => el('div', {}, line)), ...problems.map(problemLine))
   }
 
-  /** @param {object} request */
+  /** @param {import('./types.js').Call} request */
   function change(request) {
     const answer = queue.then(() => call(request))
     queue = answer.then(tell)
@@ -79,7 +83,7 @@ export function mount(container, host) {
 
   async function refresh(force = false) {
     const turn = ++asked
-    const { value, problem } = await call({ method: 'state', since: force ? null : state?.revision })
+    const { value, problem } = await call({ method: 'state', since: force ? null : (state?.revision ?? null) })
     if (turn !== asked) return
     if (value) state = value
     if (value) project = value.project
@@ -132,6 +136,7 @@ export function mount(container, host) {
         return tell({ problem: { code: 'limit', message: t('tooLarge', { file: file.name }) } })
       const scope = await askScope(stage, file.name, scopes())
       if (!scope) return
+      /** @type {import('./types.js').Call} */
       const request = { method: 'add', file_name: file.name, data: await base64(file), scope, replace: false }
       const { problem } = await change(request)
       const isReplaceable = problem?.code === 'exists' || problem?.code === 'conflict'

@@ -1,56 +1,13 @@
-// The shapes that the program sends; `src/panel/api.rs` is their source.
+// The types that the scripts share. Those of the program's own JSON are generated into `wire.d.ts`.
+
+import type * as wire from './wire.js'
+
+export type { Call, Card, Details, Report, Revision, Scope, State } from './wire.js'
 
 export type Lang = 'en' | 'zh'
-export type Scope = 'workspace' | 'workspace-agents' | 'global' | 'agents' | 'bundled' | 'plugin'
-export type Action = 'install' | 'update' | 'restore' | 'adopt' | 'remove' | 'enable' | 'disable' | 'repair' | 'capture'
 
-export interface Problem {
-  code: string
-  message: string
-  excerpt?: string | null
-}
-
-export interface Skill {
-  name: string
-  description: string
-  scope: Scope
-  path: string
-  status: 'active' | 'manual' | 'disabled' | 'shadowed' | 'invalid'
-  tokens: number
-  reason: string | null
-  masked_in: Scope | null
-  on: boolean
-  off_here: boolean
-  modified: string[] | null
-}
-
-export interface State {
-  revision: string
-  project: string | null
-  projects: { path: string; label: string }[]
-  roots: { scope: Scope; label: string }[]
-  skills: Skill[]
-  offered: number
-  tokens: number
-  pending: number
-  problems: Problem[]
-  undo: string | null
-}
-
-export interface Details extends Skill {
-  origin: string | null
-  frontmatter: { key: string; value: string }[]
-  body: string
-  files: { path: string; size: number }[]
-  decided_by: string[]
-}
-
-export interface Report {
-  changes: { action: Action; scope: Scope | 'copy-to'; name: string; detail: string; flags: string[] }[]
-  problems: Problem[]
-  notes: string[]
-  diff: string | null
-}
+/** A problem from the program, or one that a script makes up with only a code and a message. */
+export type Problem = Pick<wire.Problem, 'code' | 'message'> & Partial<wire.Problem>
 
 // biome-ignore lint/suspicious/noExplicitAny: the value's shape depends on the call.
 export type Answer = { value: any; problem?: undefined } | { value?: undefined; problem: Problem }
@@ -61,12 +18,6 @@ export interface Host {
   call(request: object): Promise<Answer>
   /** Calls `listener` whenever the state may have changed, until the result is called. */
   subscribe(listener: () => void): () => unknown
-}
-
-/** Two counts of changes: to anything that the panel shows, and to what dsh offers. */
-export interface Revision {
-  files: number
-  catalog: number
 }
 
 declare global {
