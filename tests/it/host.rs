@@ -63,7 +63,7 @@ fn list_agrees_with_dsh_on_public_frontmatter() {
     for case in public_data("real-frontmatter.jsonl") {
         let world = World::new();
         world.write(".dsh/skills/a/SKILL.md", case["head"].as_str().unwrap());
-        let listed = world.engine().list("").json(dsh_skills::Lang::En);
+        let listed = world.engine().list("").to_json(dsh_skills::Lang::En);
         let (ours, theirs) = (&listed["skills"][0], &case["dsh"]);
         if theirs.is_null() {
             assert_eq!(ours["status"], "invalid", "{case}");

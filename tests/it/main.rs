@@ -20,6 +20,7 @@ mod host;
 #[cfg(target_os = "linux")]
 mod limits;
 mod manifest;
+mod output;
 mod properties;
 mod reconcile;
 mod remote;

@@ -134,7 +134,7 @@ fn apply_converges_repeats_without_writing_and_is_undone_byte_for_byte() {
                 report.catalog.offered,
                 world.engine().list("").skills.iter().filter(|skill| skill.offered).count(),
                 "{}\n{:?}\n{context}",
-                report.json(dsh_skills::Lang::En),
+                report.to_json(dsh_skills::Lang::En),
                 world.engine().list("").skills
             );
             let state = || {
@@ -144,7 +144,7 @@ fn apply_converges_repeats_without_writing_and_is_undone_byte_for_byte() {
                 )
             };
             let (written, again) = (state(), apply());
-            let json = |report: &dsh_skills::Report| report.json(dsh_skills::Lang::En);
+            let json = |report: &dsh_skills::Report| report.to_json(dsh_skills::Lang::En);
             assert!(
                 again.changes.is_empty(),
                 "{}\nafter {}\n{context}\n{:?}",

@@ -163,6 +163,46 @@ fn the_mcp_server_lists_and_runs_the_tool() {
 }
 
 #[test]
+fn the_mcp_server_negotiates_a_version_and_outlives_bad_messages() {
+    let world = World::new();
+    let request =
+        |method: &str, params: Value| json!({"jsonrpc": "2.0", "id": "x", "method": method, "params": params});
+    let messages = [
+        request("initialize", json!({"protocolVersion": "2024-11-05"})).to_string(),
+        request("initialize", json!({"protocolVersion": "2099-01-01"})).to_string(),
+        json!({"jsonrpc": "2.0", "method": "notifications/cancelled"}).to_string(),
+        "not JSON".into(),
+        "7".into(),
+        request("resources/list", json!({})).to_string(),
+        request("tools/call", json!({"name": "other"})).to_string(),
+        json!([request("ping", json!({}))]).to_string(),
+    ];
+    let mut child = world.command("mcp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    writeln!(child.stdin.take().unwrap(), "{}", messages.join("\n")).unwrap();
+    let output = String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap();
+    let answers: Vec<Value> = output.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert_eq!(answers[0]["result"]["protocolVersion"], "2024-11-05");
+    assert_eq!(answers[1]["result"]["protocolVersion"], "2025-11-25");
+    let codes: Vec<_> = answers[2..6].iter().map(|answer| answer["error"]["code"].clone()).collect();
+    assert_eq!(codes, [-32700, -32600, -32601, -32602]);
+    assert_eq!(answers[6..], [json!([{"jsonrpc": "2.0", "id": "x", "result": {}}])]);
+}
+
+#[test]
+fn the_panel_gets_message_and_hint_apart_and_is_told_of_no_flag() {
+    let world = World::new();
+    world.skills(".dsh/skills", "review");
+    let problem = &rpc(&world, json!({"method": "show", "name": "reveiw", "scope": "global"}))["problem"];
+    assert_eq!(problem["message"], "no skill is called `reveiw`");
+    assert_eq!(problem["hint"], "did you mean `review`?");
+    world.sourced("review");
+    world.replace(".dsh/skills/review/SKILL.md", "one", "mine");
+    let problem = &rpc(&world, json!({"method": "state"}))["value"]["problems"][0];
+    assert_eq!(problem["code"], "conflict");
+    assert!(!problem.to_string().contains("--force"), "{problem}");
+}
+
+#[test]
 fn the_panel_knows_dshs_workspaces_and_changes_no_other_folder() {
     let mut world = World::new();
     world.skills(".dsh/skills", "a");
