@@ -432,3 +432,21 @@ impl crate::Report {
         to_value(Report::new(self, Reader::CommandLine(lang)))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{ErrorKind, Remedy};
+
+    #[test]
+    fn a_script_gets_a_command_and_the_panel_a_button() {
+        let problem = crate::Problem::new(ErrorKind::Pending, Text::raw("a; b")).remedy(Remedy::ApplyFirst);
+        let script = to_value(Problem::new(&problem, Reader::SCRIPT));
+        assert_eq!(script["message"], "a; b; run `dsh-skills apply` first");
+        assert_eq!(script.get("button"), None);
+        let panel = to_value(Problem::new(&problem, Reader::Panel(Lang::En)));
+        assert_eq!(panel["message"], "a; b");
+        assert_eq!(panel["hint"], "apply the pending changes first");
+        assert_eq!(panel["button"], "review");
+    }
+}

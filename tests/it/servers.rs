@@ -203,6 +203,16 @@ fn the_panel_gets_message_and_hint_apart_and_is_told_of_no_flag() {
 }
 
 #[test]
+fn the_panels_repair_mends_a_skill_and_can_be_undone() {
+    let world = World::new();
+    world.write(".dsh/skills/a/SKILL.md", "---\nname: a\ndescription: Use when: x\n---\n");
+    assert_eq!(rpc(&world, json!({"method": "repair"}))["value"]["changes"][0]["action"], "repair");
+    assert_eq!(world.offered(), "a");
+    rpc(&world, json!({"method": "undo"}));
+    assert_eq!(world.offered(), "");
+}
+
+#[test]
 fn the_panel_knows_dshs_workspaces_and_changes_no_other_folder() {
     let mut world = World::new();
     world.skills(".dsh/skills", "a");

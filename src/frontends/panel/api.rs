@@ -82,10 +82,12 @@ impl Api {
                 require_project(&projects, scope)?;
                 let upload = Upload::save(&file_name, &data)?;
                 let side = if replace { Side::Source } else { Side::Neither };
-                run(
-                    Request::Add { addition: upload.addition(), target: target(Some(scope)) },
-                    Options { side, ..click },
-                )
+                let request = Request::Add { addition: upload.addition(), target: target(Some(scope)) };
+                run(request, Options { side, ..click }).map_err(|mut problem| {
+                    // A refused upload leaves no pending change and no file for a button to work on.
+                    problem.remedy.take_if(|remedy| remedy.button().is_some());
+                    problem
+                })
             }
             Call::State { since } => {
                 let engine = self.engine.in_folder(&engine.env().cwd).followed();
