@@ -5,6 +5,7 @@ mod options;
 mod report;
 mod request;
 mod watch_targets;
+pub(crate) mod wire;
 
 pub use self::listing::{Details, Diagnosis, Finding, LayerInfo, Listing, Offer, Skill, Status};
 pub use self::options::{Options, Side};

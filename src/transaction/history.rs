@@ -87,9 +87,18 @@ pub(super) fn ids(state_dir: &Path) -> Vec<u64> {
     ids
 }
 
+fn next_id(state_dir: &Path) -> u64 {
+    ids(state_dir).first().map_or(1, |last| last + 1)
+}
+
+/// Where the next run's summary will be. Once that file exists, another run has happened.
+pub(crate) fn next_summary(state_dir: &Path) -> PathBuf {
+    folder(state_dir, next_id(state_dir)).join(SUMMARY)
+}
+
 /// Gives a finished run the next number.
 pub(super) fn append(state_dir: &Path, run: &Path) -> io::Result<u64> {
-    let id = ids(state_dir).first().map_or(1, |last| last + 1);
+    let id = next_id(state_dir);
     disk::create_folder(&state_dir.join(HISTORY))?;
     disk::rename(run, &folder(state_dir, id))?;
     Ok(id)

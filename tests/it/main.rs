@@ -23,6 +23,7 @@ mod limits;
 mod manifest;
 #[cfg(unix)]
 mod matrix;
+mod output;
 mod properties;
 #[cfg(unix)]
 mod random_ops;
