@@ -949,7 +949,7 @@ article blockquote {
     async function review() {
       const answer = await call2({ method: "diff" });
       if (answer.problem) tell(answer);
-      else if (await askApply(stage, answer.value)) change({ method: "apply" });
+      else if (await askApply(stage, answer.value)) change({ method: "apply", plan: answer.value.plan });
     }
     const selected = () => (state?.skills ?? []).filter((skill) => selection.has(idOf(skill)));
     function showUpTo(next) {

@@ -147,7 +147,7 @@ export function mount(container, host) {
   async function review() {
     const answer = await call({ method: 'diff' })
     if (answer.problem) tell(answer)
-    else if (await askApply(stage, answer.value)) change({ method: 'apply' })
+    else if (await askApply(stage, answer.value)) change({ method: 'apply', plan: answer.value.plan })
   }
 
   const selected = () => (state?.skills ?? []).filter((skill) => selection.has(idOf(skill)))

@@ -13,7 +13,7 @@ export type Button = "review" | "repair";
 /**
  * What the panel or the plugin asks for.
  */
-export type Call = { "method": "state", since: string | null, } | { "method": "switch", skills: Array<SwitchedSkill>, on: boolean, here: boolean, } | { "method": "remove", name: string, scope: Scope, } | { "method": "relocate", name: string, scope: Scope, to: Scope, keep: boolean, } | { "method": "add", file_name: string, data: string, scope: Scope, replace: boolean, } | { "method": "show", name: string, scope: Scope, } | { "method": "diff" } | { "method": "apply" } | { "method": "undo" } | { "method": "repair" } | { "method": "changes", since: Revision | null, } | { "method": "close" } | { "method": "ping" } | { "method": "plugin_skills", plugin: string, skills: object[], } | { "method": "tool", arguments: unknown, folder: string | null, };
+export type Call = { "method": "state", since: string | null, } | { "method": "switch", skills: Array<SwitchedSkill>, on: boolean, here: boolean, } | { "method": "remove", name: string, scope: Scope, } | { "method": "relocate", name: string, scope: Scope, to: Scope, keep: boolean, } | { "method": "add", file_name: string, data: string, scope: Scope, replace: boolean, } | { "method": "show", name: string, scope: Scope, } | { "method": "diff" } | { "method": "apply", plan: number | null, } | { "method": "undo" } | { "method": "repair" } | { "method": "changes", since: Revision | null, } | { "method": "close" } | { "method": "ping" } | { "method": "plugin_skills", plugin: string, skills: object[], } | { "method": "tool", arguments: unknown, folder: string | null, };
 
 /**
  * A skill, with the positions of its switches.
@@ -79,6 +79,15 @@ export type ProjectChoice = { path: string, label: string, };
  * What a run did, or would do.
  */
 export type Report = { changes: Array<Change>, problems: Array<Problem>, catalog: Catalog, modified: Array<Modified>, notes: Array<string>, unchanged: number, files: Array<string>, diff: string | null, run: number | null, };
+
+/**
+ * The result of [`Call::Diff`].
+ */
+export type Review = {
+/**
+ * What to send with [`Call::Apply`].
+ */
+plan: number, changes: Array<Change>, problems: Array<Problem>, catalog: Catalog, modified: Array<Modified>, notes: Array<string>, unchanged: number, files: Array<string>, diff: string | null, run: number | null, };
 
 /**
  * Two counts of changes.

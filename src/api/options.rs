@@ -33,4 +33,3 @@ pub enum Side {
     /// Where the two collide, the source's file is taken. Other edits stay.
     Theirs,
 }
-

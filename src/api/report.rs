@@ -184,4 +184,3 @@ pub struct Sweep {
     /// Their size, with the download cache's if that goes too.
     pub bytes: u64,
 }
-

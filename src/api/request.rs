@@ -163,4 +163,3 @@ pub struct Authored {
     /// The Markdown below the frontmatter.
     pub content: Option<String>,
 }
-

@@ -15,4 +15,3 @@ pub(crate) struct WatchTargets {
     /// The addresses that need fetching.
     pub missed: BTreeSet<String>,
 }
-

@@ -28,7 +28,8 @@ pub(crate) fn add(workspace: &Workspace, addition: &Addition, target: &Target, s
     }
 
     let edit = Edit { reconciled: [manifest].into(), ..Edit::default() };
-    let mut adder = Adder { workspace, addition, opened: &opened, root, manifest, may_replace: side == Side::Source, edit };
+    let mut adder =
+        Adder { workspace, addition, opened: &opened, root, manifest, may_replace: side == Side::Source, edit };
     adder.note_what_is_left_out(&picked);
     let is_collection = addition.all && addition.skills.is_empty() && picked.len() > 1;
     match adder.lasting_source()? {
@@ -64,7 +65,11 @@ fn is_same_source(one: &Spec, other: &Spec) -> bool {
 
 impl Adder<'_> {
     fn note_what_is_left_out(&mut self, picked: &[&Found]) {
-        let unusual = self.opened.skills.iter().filter(|found| found.unusual && !picked.iter().any(|other| other.name == found.name));
+        let unusual = self
+            .opened
+            .skills
+            .iter()
+            .filter(|found| found.unusual && !picked.iter().any(|other| other.name == found.name));
         let paths: Vec<_> = unusual.map(|found| &found.path).collect();
         if !paths.is_empty() {
             self.edit.notes.push(t!(
@@ -86,7 +91,10 @@ impl Adder<'_> {
         if opened.spec.kind == Kind::Git {
             return Ok(Some(opened.spec.clone().written_from(file.folder(), &workspace.env)));
         }
-        let spec_at = |path: &Path| Spec { subdir: opened.spec.subdir.clone(), ..Spec::of_path(path) }.written_from(file.folder(), &workspace.env);
+        let spec_at = |path: &Path| {
+            Spec { subdir: opened.spec.subdir.clone(), ..Spec::of_path(path) }
+                .written_from(file.folder(), &workspace.env)
+        };
 
         let real = paths::real(local);
         let can_stay = !addition.is_transient && !workspace.roots.contain(&real);
@@ -116,7 +124,8 @@ impl Adder<'_> {
     fn add_skill(&mut self, source: Option<&Spec>, found: &Found) -> Result<()> {
         let Self { workspace, addition, opened, .. } = *self;
         let own_name = addition.name.as_ref().or(found.name.as_ref()).ok_or_else(|| {
-            Problem::new(ErrorKind::Name, t!("the skill has no name that dsh accepts", "该技能没有 dsh 可接受的名称")).remedy(Remedy::ChooseName)
+            Problem::new(ErrorKind::Name, t!("the skill has no name that dsh accepts", "该技能没有 dsh 可接受的名称"))
+                .remedy(Remedy::ChooseName)
         })?;
         let name = &format!("{}{own_name}", addition.prefix);
         name::check(name)?;
@@ -159,7 +168,10 @@ impl Adder<'_> {
             return Err(Problem::new(ErrorKind::Exists, message).remedy(Remedy::ChooseNameOrReplace).blocking(name));
         }
         if declaration.sources.iter().any(|source| source.membership.is_some()) || self.edit.subjects.contains(name) {
-            let message = t!("a collection, or another skill of this source, has this name", "某个集合或该来源中的另一个技能已使用此名称");
+            let message = t!(
+                "a collection, or another skill of this source, has this name",
+                "某个集合或该来源中的另一个技能已使用此名称"
+            );
             return Err(Problem::new(ErrorKind::Exists, message).remedy(Remedy::ChooseName).blocking(name));
         }
         Ok(())
@@ -168,8 +180,11 @@ impl Adder<'_> {
     /// The state that was asked for, or else whatever it takes for an added skill not to be `absent`.
     fn state_to_write(&mut self, name: &str, declaration: &Declaration, table: &Table) -> Result<Option<State>> {
         let workspace = self.workspace;
-        let is_replaced = |rule: &&Rule| rule.is_exact && Some(rule.line.section) == table.section && rule.state == State::Absent;
-        let Some(rule) = declaration.rules.iter().find(|rule| !is_replaced(rule)) else { return Ok(self.addition.state) };
+        let is_replaced =
+            |rule: &&Rule| rule.is_exact && Some(rule.line.section) == table.section && rule.state == State::Absent;
+        let Some(rule) = declaration.rules.iter().find(|rule| !is_replaced(rule)) else {
+            return Ok(self.addition.state);
+        };
         let needed = self.addition.state.or((rule.state == State::Absent).then_some(State::Enabled));
         match needed {
             Some(state) if state != rule.state && workspace.outranks(self.root, rule.line.section, table) => {
@@ -177,7 +192,9 @@ impl Adder<'_> {
             }
             None if !rule.is_exact => {
                 let (position, state) = (workspace.manifests.position(rule.line), rule.state.key());
-                self.edit.notes.push(t!("{position} makes {name} `{state}`", "{position} 使 {name} 的状态为 `{state}`"));
+                self.edit
+                    .notes
+                    .push(t!("{position} makes {name} `{state}`", "{position} 使 {name} 的状态为 `{state}`"));
             }
             _ => {}
         }
@@ -192,10 +209,14 @@ impl Adder<'_> {
         self.edit.subjects.extend(own_names().map(|name| installed_name(name).as_str().into()));
 
         let existing = table.section.map_or(&[][..], |section| &workspace.manifests[section].collections);
-        if let Some(index) = existing.iter().position(|old| is_same_source(&old.source, spec) && old.prefix == addition.prefix) {
+        if let Some(index) =
+            existing.iter().position(|old| is_same_source(&old.source, spec) && old.prefix == addition.prefix)
+        {
             let old_state = existing[index].state.unwrap_or(State::Enabled);
             match addition.state.unwrap_or(if old_state == State::Absent { State::Enabled } else { old_state }) {
-                state if state == old_state => self.edit.notes.push(t!("the manifest has this collection already", "清单中已有该集合")),
+                state if state == old_state => {
+                    self.edit.notes.push(t!("the manifest has this collection already", "清单中已有该集合"))
+                }
                 state => self.edit.change(&table, TableChange::SetCollectionState { index, state }),
             }
             return Ok(());
@@ -208,7 +229,10 @@ impl Adder<'_> {
         }
         let is_taken = |own_name: &&String| {
             let declaration = workspace.declaration(self.root, &installed_name(own_name));
-            declaration.sources.iter().any(|source| source.membership.is_some() || Some(source.line.section) == table.section)
+            declaration
+                .sources
+                .iter()
+                .any(|source| source.membership.is_some() || Some(source.line.section) == table.section)
         };
         let taken: Vec<_> = own_names().filter(is_taken).collect();
         if !taken.is_empty() {

@@ -24,7 +24,8 @@ pub(crate) fn create(workspace: &Workspace, skill: &Authored, scope: Scope) -> R
     let root = &workspace.roots[id];
     if workspace.has_skill(id, name) || root.scan.holds(name) {
         let message = t!("the {scope} scope has `{name}` already", "{scope} 范围中已有 `{name}`", scope = root.scope());
-        return Err(Problem::new(ErrorKind::Exists, message).hint(t!("modify it, or choose another name", "请修改它，或换一个名称")));
+        return Err(Problem::new(ErrorKind::Exists, message)
+            .hint(t!("modify it, or choose another name", "请修改它，或换一个名称")));
     }
 
     let mut edit = Edit { all_or_nothing: true, subjects: [name.into()].into(), ..Edit::default() };
@@ -57,11 +58,16 @@ pub(crate) fn modify(workspace: &Workspace, skill: &Authored, scope: Scope) -> R
     if entry.linked {
         let message = t!("`{name}` is a link, and nothing is written through one", "`{name}` 是链接，不会透过它写入");
         let real = paths::real(&main);
-        return Err(Problem::new(ErrorKind::Conflict, message).hint(t!("edit {path} itself", "请直接编辑 {path}", path = real.display())));
+        return Err(Problem::new(ErrorKind::Conflict, message).hint(t!(
+            "edit {path} itself",
+            "请直接编辑 {path}",
+            path = real.display()
+        )));
     }
 
     // The new text includes any edit to the file, so it wins over that.
-    let mut edit = Edit { all_or_nothing: true, side: Some(Side::Theirs), subjects: [id.name.clone()].into(), ..Edit::default() };
+    let mut edit =
+        Edit { all_or_nothing: true, side: Some(Side::Theirs), subjects: [id.name.clone()].into(), ..Edit::default() };
     edit.narrow_to_subjects();
     let pending = Reconciliation::of_pending(workspace, edit.only.clone());
     let facts = pending.skills.iter().find(|facts| facts.id == id);
@@ -75,12 +81,16 @@ pub(crate) fn modify(workspace: &Workspace, skill: &Authored, scope: Scope) -> R
         return Ok(edit);
     };
 
-    if let Some((key, _)) = frontmatter_keys(skill).find(|(key, _)| edited.recipe.overrides.iter().any(|(other, _)| other == key)) {
+    if let Some((key, _)) =
+        frontmatter_keys(skill).find(|(key, _)| edited.recipe.overrides.iter().any(|(other, _)| other == key))
+    {
         let message = t!("the manifest overrides `{key}` of `{name}`", "清单覆盖了 `{name}` 的 `{key}`");
-        return Err(Problem::new(ErrorKind::Overridden, message).hint(t!("change `frontmatter` on its entry", "请修改其条目中的 `frontmatter`")));
+        return Err(Problem::new(ErrorKind::Overridden, message)
+            .hint(t!("change `frontmatter` on its entry", "请修改其条目中的 `frontmatter`")));
     }
     if workspace.install(root_id, name).is_none_or(|install| install.recipe != edited.recipe.digest()) {
-        let message = t!("the source of `{name}` has changes that are not applied yet", "`{name}` 的来源有尚未应用的改动");
+        let message =
+            t!("the source of `{name}` has changes that are not applied yet", "`{name}` 的来源有尚未应用的改动");
         return Err(Problem::new(ErrorKind::Conflict, message).remedy(Remedy::ApplyFirst));
     }
     edited.set_file(MAIN, file);
@@ -111,7 +121,9 @@ fn rewritten(bytes: &[u8], skill: &Authored) -> Result<NewFile> {
         judge(file.text.as_bytes())?;
         Ok(NewFile::of(file.text))
     };
-    let unloadable = |reason| Problem::new(ErrorKind::Frontmatter, t!("dsh would not load the result", "dsh 将无法加载结果").because(&reason));
+    let unloadable = |reason| {
+        Problem::new(ErrorKind::Frontmatter, t!("dsh would not load the result", "dsh 将无法加载结果").because(&reason))
+    };
     let file = rewrite().map_err(unloadable)?;
     if file.size > limits::TEXT_BYTES {
         return Err(limits::too_large(limits::TEXT_BYTES));

@@ -27,7 +27,8 @@ pub(crate) fn capture(workspace: &Workspace, typed: &[String]) -> Result<Edit> {
     let pending = Reconciliation::of_pending(workspace, only.clone());
     let mut edit = Edit::default();
     for (skill, outcome) in pending.iter() {
-        let named: Vec<_> = new_files.iter().filter(|(name, _)| *name == &*skill.id.name).map(|(_, file)| *file).collect();
+        let named: Vec<_> =
+            new_files.iter().filter(|(name, _)| *name == &*skill.id.name).map(|(_, file)| *file).collect();
         if outcome.edited.is_empty() && named.is_empty() {
             continue;
         }
@@ -43,11 +44,18 @@ pub(crate) fn capture(workspace: &Workspace, typed: &[String]) -> Result<Edit> {
 }
 
 /// Saves a skill's edited files, and the new ones that are `named`.
-fn capture_files(workspace: &Workspace, edit: &mut Edit, skill: &SkillFacts, outcome: &Outcome, named: &[&str]) -> Result<()> {
+fn capture_files(
+    workspace: &Workspace,
+    edit: &mut Edit,
+    skill: &SkillFacts,
+    outcome: &Outcome,
+    named: &[&str],
+) -> Result<()> {
     if let Some(problem) = outcome.problem.as_ref().filter(|_| outcome.is_stuck) {
         return Err(problem.clone());
     }
-    let (Some(mut edited), Some(site)) = (EditedSkill::of_install(workspace, skill)?, &skill.observed.installed_at) else {
+    let (Some(mut edited), Some(site)) = (EditedSkill::of_install(workspace, skill)?, &skill.observed.installed_at)
+    else {
         let message = t!("the edit is in a copy that has no source of its own", "修改位于一个没有独立来源的副本中");
         return Err(Problem::new(ErrorKind::NotCaptured, message)
             .hint(t!("make the edit in the scope that declares its source", "请在声明其来源的范围中修改")));
@@ -58,7 +66,10 @@ fn capture_files(workspace: &Workspace, edit: &mut Edit, skill: &SkillFacts, out
     let mut secrets = Vec::new();
     for typed in outcome.edited.iter().map(String::as_str).chain(named.iter().copied()) {
         let no_such_file = || {
-            Problem::new(ErrorKind::Usage, t!("`{typed}` is not a file in the skill's folder", "`{typed}` 不是该技能文件夹中的文件"))
+            Problem::new(
+                ErrorKind::Usage,
+                t!("`{typed}` is not a file in the skill's folder", "`{typed}` 不是该技能文件夹中的文件"),
+            )
         };
         let path = paths::confined(typed).filter(|path| !site.flat || path == MAIN).ok_or_else(no_such_file)?;
         let on_disk = site.file(root, &path);
@@ -75,7 +86,8 @@ fn capture_files(workspace: &Workspace, edit: &mut Edit, skill: &SkillFacts, out
             edited.set_file(&path, file);
         }
     }
-    let reason = t!("secrets and git-ignored files stay out of the dotfiles", "机密文件和被 git 忽略的文件不会进入 dotfiles");
+    let reason =
+        t!("secrets and git-ignored files stay out of the dotfiles", "机密文件和被 git 忽略的文件不会进入 dotfiles");
     note_not_captured(edit, &skill.id.name, &secrets, reason);
     if edited.changed.is_empty() { Ok(()) } else { edited.save(workspace, edit) }
 }
@@ -110,11 +122,14 @@ fn toggles(pending: &Reconciliation) -> Vec<(SkillId, bool)> {
     let planned: HashSet<_> = pending.skills.iter().map(|skill| &skill.id).collect();
     let mut seen = HashSet::default();
     for (root, entry) in workspace.current_entries() {
-        let Some(head) = entry.head().filter(|_| !entry.on && workspace.roots[root].scope() == Scope::Global) else { continue };
+        let Some(head) = entry.head().filter(|_| !entry.on && workspace.roots[root].scope() == Scope::Global) else {
+            continue;
+        };
         let skill = SkillId::new(root, &head.name);
         let is_all_off = workspace.roots[root].scan.named(&head.name).all(|copy| !copy.on);
         // A copy that is off while dsh offers another from below is no sign that the name is unwanted.
-        let is_offered_below = workspace.offered(&workspace.roots[root].below, &head.name, &Default::default()).is_some();
+        let is_offered_below =
+            workspace.offered(&workspace.roots[root].below, &head.name, &Default::default()).is_some();
         if is_all_off && !is_offered_below && !planned.contains(&skill) && seen.insert(&head.name) {
             toggles.push((skill, false));
         }

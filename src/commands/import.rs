@@ -66,7 +66,8 @@ fn candidates<'s>(locale: &str, folder: &Path, scan: &'s Scan) -> BTreeMap<Strin
     }
     for entry in broken {
         // A broken skill goes by its folder's name, so that it is repaired where it stands.
-        let intended = || repair::intended_name(&Content::File(entry.main(folder)).bytes(limits::SKILL_FILE_BYTES).ok()?);
+        let intended =
+            || repair::intended_name(&Content::File(entry.main(folder)).bytes(limits::SKILL_FILE_BYTES).ok()?);
         let name = name::slug(entry.name()).or_else(intended).unwrap_or_else(|| entry.name().to_owned());
         candidates.entry(name).or_insert(entry);
     }

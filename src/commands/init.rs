@@ -42,7 +42,10 @@ pub(crate) fn link(workspace: &Workspace, file: &Path, is_forced: bool) -> Resul
     if !target.exists() {
         if link.is_symlink() && !is_linked && !workspace.state.roots.is_empty() && !is_forced {
             let file = env.show(file);
-            let message = t!("{file} does not exist, and an empty manifest would remove your skills", "{file} 不存在，改用空清单会移除你的技能");
+            let message = t!(
+                "{file} does not exist, and an empty manifest would remove your skills",
+                "{file} 不存在，改用空清单会移除你的技能"
+            );
             return Err(Problem::new(ErrorKind::NotFound, message)
                 .hint(t!("check the path, or pass --force to start afresh", "请检查路径，或加上 --force 重新开始")));
         }

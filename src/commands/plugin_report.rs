@@ -28,7 +28,12 @@ pub(crate) struct ReportedSkill {
 /// Stores a report, unless the stored one says the same. `reporter` is a file of the plugin that makes it.
 pub(crate) fn store(workspace: &Workspace, reporter: PathBuf, reported: Vec<ReportedSkill>) -> Result<()> {
     let global = workspace.root_of(Scope::Global)?;
-    let is_held = |name: &str| [&global].into_iter().chain(&workspace.roots[global].below).any(|&root| workspace.winner_in(root, name).is_some());
+    let is_held = |name: &str| {
+        [&global]
+            .into_iter()
+            .chain(&workspace.roots[global].below)
+            .any(|&root| workspace.winner_in(root, name).is_some())
+    };
 
     // dsh lists one skill for each name, so one that a root hides by now is remembered from before.
     let mut by_name = workspace.plugin_skills.by_name.clone();

@@ -17,7 +17,9 @@ use crate::manifest::edit::{Editor, TableChange, source_fields};
 use crate::manifest::set::Role;
 use crate::source::Spec;
 use crate::transaction::Item;
-use crate::workspace::{CarriedSkill, Declaration, DeclaredSource, Edit, Removal, RootId, SkillId, SkillName, Table, Workspace};
+use crate::workspace::{
+    CarriedSkill, Declaration, DeclaredSource, Edit, Removal, RootId, SkillId, SkillName, Table, Workspace,
+};
 
 /// With `is_move`, the original goes.
 pub(crate) fn relocate(workspace: &Workspace, relocation: &Relocation, is_move: bool) -> Result<Edit> {
@@ -32,7 +34,9 @@ pub(crate) fn relocate(workspace: &Workspace, relocation: &Relocation, is_move: 
         check_is_free(workspace, to, &name)?;
         let origin = roots.iter().find_map(|&root| Some((root, workspace.main_copy(root, &name)?)));
         let (from, entry) = origin.ok_or_else(|| {
-            Problem::new(ErrorKind::NotFound, t!("it is not installed", "尚未安装")).remedy(Remedy::ApplyFirst).blocking(&name)
+            Problem::new(ErrorKind::NotFound, t!("it is not installed", "尚未安装"))
+                .remedy(Remedy::ApplyFirst)
+                .blocking(&name)
         })?;
         let table = workspace.table_in(manifest, to, &name)?;
         let declaration = workspace.declaration(from, &name);
@@ -86,9 +90,14 @@ impl Mover<'_> {
         }
 
         let others = workspace.copies(self.from, name).filter(|other| other.file_name != self.entry.file_name);
-        let others: Vec<_> = others.map(|other| workspace.env.show(&other.path(&workspace.roots[self.from].dsh_path))).collect();
+        let others: Vec<_> =
+            others.map(|other| workspace.env.show(&other.path(&workspace.roots[self.from].dsh_path))).collect();
         if !others.is_empty() {
-            edit.notes.push(t!("{name} has another copy, which stays: {list}", "{name} 还有另一个副本，保留在原处：{list}", list = some_of(&others)));
+            edit.notes.push(t!(
+                "{name} has another copy, which stays: {list}",
+                "{name} 还有另一个副本，保留在原处：{list}",
+                list = some_of(&others)
+            ));
         }
         let removal = Removal::OneCopy(self.entry.file_name.clone());
         withdraw(workspace, edit, SkillId { root: self.from, name: name.clone() }, &Target::default(), removal)
@@ -104,7 +113,8 @@ impl Mover<'_> {
         };
         // `enabled` goes without saying, unless a pattern at the destination says otherwise.
         let patterns = self.workspace.declaration(self.to, self.name).rules;
-        let is_default = state == State::Enabled && patterns.iter().all(|rule| rule.is_exact || rule.state == State::Enabled);
+        let is_default =
+            state == State::Enabled && patterns.iter().all(|rule| rule.is_exact || rule.state == State::Enabled);
         if is_default { None } else { Some(state) }
     }
 
@@ -115,7 +125,10 @@ impl Mover<'_> {
         // A project's own manifest can't read outside the project.
         let can_read = |path: &Path| file.role != Role::Found || paths::real(path).starts_with(file.folder());
         let patch = self.declaration.patch();
-        let usable = self.declaration.source().filter(|source| source.spec.local.as_deref().into_iter().chain(patch).all(can_read));
+        let usable = self
+            .declaration
+            .source()
+            .filter(|source| source.spec.local.as_deref().into_iter().chain(patch).all(can_read));
         let Some(source) = usable else {
             let files = SkillFiles::read(&workspace.sources, &self.entry.path(&workspace.roots[self.from].path), name)?;
             return Ok(source_fields(&files.add_to_my_skills(workspace, edit, self.table.manifest, name)));
@@ -127,13 +140,21 @@ impl Mover<'_> {
         }
         let mut fields = source_fields(&spec);
         self.keep_credentials(edit, &source, &spec, &mut fields)?;
-        fields.extend(patch.map(|patch| ("patch", Spec::of_path(patch).written_from(file.folder(), &workspace.env).public())));
+        fields.extend(
+            patch.map(|patch| ("patch", Spec::of_path(patch).written_from(file.folder(), &workspace.env).public())),
+        );
         fields.extend(self.overrides()?.map(|overrides| ("frontmatter", overrides)));
         Ok(fields)
     }
 
     /// Credentials that the user typed into a manifest stay in that manifest, and reach no other.
-    fn keep_credentials(&self, edit: &mut Edit, source: &DeclaredSource, spec: &Spec, fields: &mut InlineTable) -> Result<()> {
+    fn keep_credentials(
+        &self,
+        edit: &mut Edit,
+        source: &DeclaredSource,
+        spec: &Spec,
+        fields: &mut InlineTable,
+    ) -> Result<()> {
         if spec.written == spec.public() {
             return Ok(());
         }
@@ -159,8 +180,10 @@ impl Mover<'_> {
         let mut overrides = InlineTable::new();
         for (line, _) in self.declaration.entries.iter().rev().filter(|(_, entry)| !entry.frontmatter.is_empty()) {
             let manifests = &self.workspace.manifests;
-            let fields = Editor::new(manifests[line.section.manifest].text())?.fields(&manifests[line.section].keys, self.name);
-            overrides.extend(fields.get("frontmatter").and_then(|keys| keys.as_inline_table()).cloned().unwrap_or_default());
+            let fields =
+                Editor::new(manifests[line.section.manifest].text())?.fields(&manifests[line.section].keys, self.name);
+            overrides
+                .extend(fields.get("frontmatter").and_then(|keys| keys.as_inline_table()).cloned().unwrap_or_default());
         }
         if self.declaration.state() == Some(State::Disabled) && self.declaration.is_manual_when_on() {
             overrides.insert(NO_MODEL, true.into());

@@ -19,7 +19,10 @@ pub(crate) fn remove(workspace: &Workspace, names: &[String], target: &Target) -
     };
     let mut edit = Edit::default();
     for name in workspace.select(&roots, names)? {
-        let is_gone = |root| workspace.declaration(root, &name).state() == Some(State::Absent) && workspace.copies(root, &name).next().is_none();
+        let is_gone = |root| {
+            workspace.declaration(root, &name).state() == Some(State::Absent)
+                && workspace.copies(root, &name).next().is_none()
+        };
         let with_skill = roots.iter().find(|&&root| workspace.has_skill(root, &name) && !is_gone(root));
         let root = with_skill.or_else(|| roots.iter().find(|&&root| workspace.mentions(root, &name)));
         let &root = root.ok_or_else(|| read_only_scope(Scope::Plugin).blocking(&name))?;
@@ -46,7 +49,10 @@ pub(super) fn find_copy<'w>(workspace: &'w Workspace, name: &str, scope: Scope) 
     Err(match elsewhere.map(|&other| workspace.roots[other].scope()) {
         Some(Scope::Bundled) => read_only_scope(Scope::Bundled).blocking(name),
         Some(other) => {
-            let message = t!("`{name}` is not in the {scope} scope, but in {other}", "`{name}` 不在 {scope} 范围中，而在 {other} 中");
+            let message = t!(
+                "`{name}` is not in the {scope} scope, but in {other}",
+                "`{name}` 不在 {scope} 范围中，而在 {other} 中"
+            );
             Problem::new(ErrorKind::NotFound, message)
         }
         None if workspace.plugin_skills.get(name).is_some() => read_only_scope(Scope::Plugin).blocking(name),
@@ -55,7 +61,13 @@ pub(super) fn find_copy<'w>(workspace: &'w Workspace, name: &str, scope: Scope) 
 }
 
 /// Takes a skill out of a root, with every line that would bring it back.
-pub(super) fn withdraw(workspace: &Workspace, edit: &mut Edit, skill: SkillId, target: &Target, removal: Removal) -> Result<()> {
+pub(super) fn withdraw(
+    workspace: &Workspace,
+    edit: &mut Edit,
+    skill: SkillId,
+    target: &Target,
+    removal: Removal,
+) -> Result<()> {
     let (root, name) = (skill.root, &*skill.name);
     if workspace.roots[root].scope() == Scope::Bundled {
         return Err(read_only_scope(Scope::Bundled).blocking(name));
@@ -79,7 +91,8 @@ pub(super) fn withdraw(workspace: &Workspace, edit: &mut Edit, skill: SkillId, t
     }
     for (collection, member) in declaration.sources.iter().filter_map(|source| source.membership) {
         if may_edit(collection.section.manifest) {
-            let exclude = TableChange::Exclude { index: collection.index, name: member.found.name.clone().unwrap_or_default() };
+            let exclude =
+                TableChange::Exclude { index: collection.index, name: member.found.name.clone().unwrap_or_default() };
             edit.change(&workspace.table_of(collection.section), exclude);
         } else {
             needs_absent = true;

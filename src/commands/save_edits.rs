@@ -36,7 +36,13 @@ impl EditedSkill {
     pub fn new(workspace: &Workspace, id: &SkillId, recipe: &Recipe) -> Result<Option<Self>> {
         let Some(source) = workspace.declaration(id.root, &id.name).source() else { return Ok(None) };
         let files = recipe.render()?.files;
-        Ok(Some(Self { id: id.clone(), recipe: recipe.clone(), files, changed: Vec::new(), section: source.line.section }))
+        Ok(Some(Self {
+            id: id.clone(),
+            recipe: recipe.clone(),
+            files,
+            changed: Vec::new(),
+            section: source.line.section,
+        }))
     }
 
     /// The same for a skill that is installed.
@@ -61,7 +67,9 @@ impl EditedSkill {
         // What the manifest overrides stays the manifest's.
         let before_overrides = main_text(&self.recipe.patched()?.0)?;
         let overrides = self.recipe.all_overrides();
-        edit_main(&mut self.files, |file| overrides.iter().try_for_each(|(key, _)| file.restore(key, &before_overrides)))?;
+        edit_main(&mut self.files, |file| {
+            overrides.iter().try_for_each(|(key, _)| file.restore(key, &before_overrides))
+        })?;
 
         let saved_to = match self.writable_source() {
             Some(path) => self.save_to_source(edit, path)?,
@@ -69,7 +77,12 @@ impl EditedSkill {
         };
         if !self.changed.is_empty() {
             let root = &workspace.roots[self.id.root];
-            let detail = t!("{list} → {path}", "{list} → {path}", list = some_of(&self.changed), path = workspace.env.show(&saved_to));
+            let detail = t!(
+                "{list} → {path}",
+                "{list} → {path}",
+                list = some_of(&self.changed),
+                path = workspace.env.show(&saved_to)
+            );
             edit.changes.push(Change::new(Action::Capture, root.scope(), &root.path, &self.id.name, vec![detail]));
         }
         edit.reconciled.insert(self.section.manifest);
@@ -80,7 +93,8 @@ impl EditedSkill {
     /// A skill that has a patch already keeps its edits there.
     fn writable_source(&self) -> Option<PathBuf> {
         let path = self.recipe.skill.local_path()?;
-        let is_usable = self.recipe.patch.is_none() && self.recipe.skill.source.is_folder() && paths::is_writable(&path);
+        let is_usable =
+            self.recipe.patch.is_none() && self.recipe.skill.source.is_folder() && paths::is_writable(&path);
         is_usable.then_some(path)
     }
 
@@ -118,7 +132,8 @@ impl EditedSkill {
             return Ok(path);
         }
 
-        let document = Document::read(&paths::real(&path))?.unwrap_or_else(|| Document::new(path.clone(), String::new()));
+        let document =
+            Document::read(&paths::real(&path))?.unwrap_or_else(|| Document::new(path.clone(), String::new()));
         edit.writes.push(Op::save(&document.with_text(patch.text.clone())).rebuildable(false, false));
         edit.changed_patches.insert(path.clone(), patch.text);
         if self.recipe.patch.is_none() {
@@ -150,7 +165,8 @@ pub(super) fn settle_rejected_patches(workspace: &Workspace, edit: &mut Edit, si
         return Ok(());
     }
     for skill in &Reconciliation::of_pending(workspace, edit.only.clone()).skills {
-        let is_rejected = matches!(skill.observed.files.as_deref(), Some(Err(problem)) if problem.kind == ErrorKind::PatchConflict);
+        let is_rejected =
+            matches!(skill.observed.files.as_deref(), Some(Err(problem)) if problem.kind == ErrorKind::PatchConflict);
         // A patch that can't be settled stays a problem of its own skill.
         if is_rejected && let Ok(Some(settled)) = settle_patch(workspace, skill, side) {
             settled.save(workspace, edit)?;
@@ -175,6 +191,7 @@ fn settle_patch(workspace: &Workspace, skill: &SkillFacts, side: Side) -> Result
 
 pub(super) fn note_not_captured(edit: &mut Edit, name: &str, files: &[String], reason: Text) {
     if !files.is_empty() {
-        edit.notes.push(t!("{name}: not captured: {list}", "{name}：未保存：{list}", list = some_of(files)).because(&reason));
+        edit.notes
+            .push(t!("{name}: not captured: {list}", "{name}：未保存：{list}", list = some_of(files)).because(&reason));
     }
 }

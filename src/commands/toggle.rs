@@ -22,14 +22,16 @@ pub(crate) fn toggle(workspace: &Workspace, switches: &[Switch], on: bool) -> Re
         }
         let edited = workspace.with_edit(&edit)?;
         for skill in &skills {
-            let is_on_again = on && was_off(skill) && edited.declaration(skill.root, &skill.name).state() == Some(State::Manual);
+            let is_on_again =
+                on && was_off(skill) && edited.declaration(skill.root, &skill.name).state() == Some(State::Manual);
             if is_on_again {
                 edit.subjects.insert(skill.name.clone());
             } else {
                 set_state(&edited, &mut edit, skill, target, on)?;
             }
             // With a scope, the command speaks of that scope, whatever a higher one does.
-            let awaits_layer = on && workspace.dormant_layer(skill.root, &skill.name).is_some() && !is_available(workspace, skill);
+            let awaits_layer =
+                on && workspace.dormant_layer(skill.root, &skill.name).is_some() && !is_available(workspace, skill);
             if target.scope.is_none_or(|scope| on && scope == Scope::Workspace) && !awaits_layer {
                 edit.promises.push((skill.name.clone(), on));
             }
@@ -76,7 +78,14 @@ fn deciding_root(workspace: &Workspace, name: &str, on: bool) -> Result<RootId> 
     }
 }
 
-fn write_pattern(workspace: &Workspace, edit: &mut Edit, pattern: &str, skills: &[SkillId], target: &Target, on: bool) -> Result<()> {
+fn write_pattern(
+    workspace: &Workspace,
+    edit: &mut Edit,
+    pattern: &str,
+    skills: &[SkillId],
+    target: &Target,
+    on: bool,
+) -> Result<()> {
     let matcher = Patterns::new([pattern])?;
     let mut done = Vec::new();
     for skill in skills.iter().filter(|skill| matcher.is_match(&skill.name)) {
@@ -97,7 +106,13 @@ fn write_pattern(workspace: &Workspace, edit: &mut Edit, pattern: &str, skills: 
 }
 
 /// Makes the manifests say that one skill is on, or off.
-pub(super) fn set_state(workspace: &Workspace, edit: &mut Edit, skill: &SkillId, target: &Target, on: bool) -> Result<()> {
+pub(super) fn set_state(
+    workspace: &Workspace,
+    edit: &mut Edit,
+    skill: &SkillId,
+    target: &Target,
+    on: bool,
+) -> Result<()> {
     let name = &*skill.name;
     name::check(name)?;
     let declaration = workspace.declaration(skill.root, name);
@@ -145,7 +160,8 @@ pub(super) fn set_state(workspace: &Workspace, edit: &mut Edit, skill: &SkillId,
 
 /// `disabled` replaces `manual` in an entry, so the entry remembers that by the frontmatter key which means the same.
 fn keeps_manual(entry: &Entry) -> bool {
-    entry.state == Some(State::Disabled) && entry.frontmatter.iter().any(|(key, value)| key == NO_MODEL && *value == true)
+    entry.state == Some(State::Disabled)
+        && entry.frontmatter.iter().any(|(key, value)| key == NO_MODEL && *value == true)
 }
 
 /// Whether there is anything to turn on: a source, files, or a plugin's skill.
@@ -155,13 +171,16 @@ fn is_available(workspace: &Workspace, skill: &SkillId) -> bool {
         let is_absent = root != skill.root && workspace.declaration(root, name).state() == Some(State::Absent);
         workspace.has_skill(root, name) && !is_absent
     };
-    has_source(workspace, skill) || workspace.plugin_skills.offers(name) || workspace.roots.current.iter().any(will_have_it)
+    has_source(workspace, skill)
+        || workspace.plugin_skills.offers(name)
+        || workspace.roots.current.iter().any(will_have_it)
 }
 
 /// A member of a collection that can't be read just now still has its source.
 fn has_source(workspace: &Workspace, skill: &SkillId) -> bool {
     let is_member = workspace.install(skill.root, &skill.name).is_some_and(|install| install.via == Via::Collection);
-    workspace.declaration(skill.root, &skill.name).source().is_some() || (is_member && workspace.has_unreadable_collection(skill.root))
+    workspace.declaration(skill.root, &skill.name).source().is_some()
+        || (is_member && workspace.has_unreadable_collection(skill.root))
 }
 
 /// Whether the skill's own line in `table` has to give the state, or the skill has it without.
@@ -178,12 +197,17 @@ fn needs_line(workspace: &Workspace, skill: &SkillId, declaration: &Declaration,
     }
     let is_own_line = |rule: &&Rule| rule.is_exact && Some(rule.line.section) == table.section;
     match declaration.rules.iter().find(|rule| !is_own_line(rule)) {
-        Some(rule) if rule.state == State::Enabled && wanted == State::Enabled => !has_source && !is_on_without_line(workspace, skill, declaration),
+        Some(rule) if rule.state == State::Enabled && wanted == State::Enabled => {
+            !has_source && !is_on_without_line(workspace, skill, declaration)
+        }
         Some(rule) => rule.state != wanted,
         None if wanted == State::Manual => true,
         None if wanted == State::Enabled => !has_source && !is_on_without_line(workspace, skill, declaration),
         // Without the line that made a copy here, the skill is as it is below.
-        None => via != Some(Via::Inherited) || workspace.offered(&workspace.roots[root].below, name, &Default::default()).is_some(),
+        None => {
+            via != Some(Via::Inherited)
+                || workspace.offered(&workspace.roots[root].below, name, &Default::default()).is_some()
+        }
     }
 }
 
@@ -201,7 +225,8 @@ fn is_on_without_line(workspace: &Workspace, skill: &SkillId, declaration: &Decl
         return true;
     }
     // A skill that is manual below, and not off here, is being enabled for this scope, which takes a copy of its own.
-    let lower = root.below.iter().map(|&lower| workspace.declaration(lower, name)).find(|lower| lower.state().is_some());
+    let lower =
+        root.below.iter().map(|&lower| workspace.declaration(lower, name)).find(|lower| lower.state().is_some());
     let lower_state = lower.and_then(|lower| lower.state());
     if lower_state == Some(State::Manual) && declaration.state() != Some(State::Disabled) {
         return false;
@@ -222,7 +247,10 @@ fn missing_note(workspace: &Workspace, skill: &SkillId) -> Text {
 
 pub(super) fn overridden(workspace: &Workspace, name: &str, rule: &Rule) -> Problem {
     let (position, state) = (workspace.manifests.position(rule.line), rule.state.key());
-    let message = t!("{position} sets it to `{state}`, which would override this edit", "{position} 将它设为 `{state}`，会覆盖这次修改");
+    let message = t!(
+        "{position} sets it to `{state}`, which would override this edit",
+        "{position} 将它设为 `{state}`，会覆盖这次修改"
+    );
     let remedy = match workspace.manifests.layer_of(rule.line.section) {
         Some(layer) => Remedy::SwitchLayerOff(layer.into()),
         None => Remedy::Advice(t!("change that line", "请修改该行")),

@@ -20,7 +20,8 @@ pub(crate) fn undo(workspace: &Workspace, run: Run, is_forced: bool) -> Result<P
     if is_forced {
         ops.iter_mut().for_each(|op| op.strict = false);
     } else {
-        transaction::check(&ops).map_err(|problem| Problem { kind: ErrorKind::Conflict, ..problem }.remedy(Remedy::ForceUndo))?;
+        transaction::check(&ops)
+            .map_err(|problem| Problem { kind: ErrorKind::Conflict, ..problem }.remedy(Remedy::ForceUndo))?;
     }
 
     let mut report = Report {
@@ -29,7 +30,12 @@ pub(crate) fn undo(workspace: &Workspace, run: Run, is_forced: bool) -> Result<P
         catalog: catalog_after_ops(workspace, &ops),
         ..Report::default()
     };
-    report.notes.push(t!("this reverses run {id}, `{command}`", "撤销的是第 {id} 次运行：`{command}`", id = run.id, command = run.command));
+    report.notes.push(t!(
+        "this reverses run {id}, `{command}`",
+        "撤销的是第 {id} 次运行：`{command}`",
+        id = run.id,
+        command = run.command
+    ));
     for path in left.iter().map(|path| env.show(path)) {
         report.notes.push(t!("{path} was edited since, and stays as it is", "{path} 此后被编辑过，保持不变"));
     }
@@ -77,7 +83,9 @@ fn pause_daemon(workspace: &Workspace, machine: &mut Machine, run: &Run, ops: &[
     for path in manifests {
         let now = text_digest(&path);
         let after = match ops.iter().find(|op| op.path == path) {
-            Some(Op { document: Some(bytes), .. }) => Document::decode(&path, bytes).ok().map(|document| Digest::of(document.text)),
+            Some(Op { document: Some(bytes), .. }) => {
+                Document::decode(&path, bytes).ok().map(|document| Digest::of(document.text))
+            }
             Some(Op { item: Some(Item::Copy(kept)), .. }) => text_digest(kept),
             _ => now,
         };
@@ -115,9 +123,11 @@ pub(crate) fn resume_agreeing(state: &mut StoredState, run: &Run, pending: &Repo
     let mut differing: HashSet<_> = pending.changes.iter().map(|change| &change.name).collect();
     differing.extend(pending.problems.iter().filter_map(|problem| problem.name.as_ref()));
     // `watch --record` would capture the same toggle again.
-    differing.extend(run.changes.iter().filter(|change| change.action == Action::Capture.key()).map(|change| &change.name));
+    differing
+        .extend(run.changes.iter().filter(|change| change.action == Action::Capture.key()).map(|change| &change.name));
 
-    let agreeing: HashSet<_> = run.changes.iter().map(|change| &change.name).filter(|name| !differing.contains(name)).collect();
+    let agreeing: HashSet<_> =
+        run.changes.iter().map(|change| &change.name).filter(|name| !differing.contains(name)).collect();
     for pause in state.machine.pauses.values_mut() {
         pause.skills.retain(|(_, name)| !agreeing.contains(name));
     }

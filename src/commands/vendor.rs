@@ -32,16 +32,25 @@ impl SkillFiles {
         Self::without_secrets(&source, &tree, name, |path| ignored.has(path))
     }
 
-    pub fn without_secrets(source: &Arc<Source>, tree: &Tree, name: &str, is_ignored: impl Fn(&str) -> bool) -> Result<Self> {
+    pub fn without_secrets(
+        source: &Arc<Source>,
+        tree: &Tree,
+        name: &str,
+        is_ignored: impl Fn(&str) -> bool,
+    ) -> Result<Self> {
         let all = tree.files.iter().map(|file| (file.path.clone(), source.file(file)));
-        let (secrets, files): (Files, Files) = all.partition(|(path, file)| stays_out(path, &file.content, &is_ignored));
+        let (secrets, files): (Files, Files) =
+            all.partition(|(path, file)| stays_out(path, &file.content, &is_ignored));
 
         let main = main_bytes(&files)?;
         let (repaired, _) = repair::mend_as(&main, name).map_err(unloadable)?;
         frontmatter::judge(repaired.text.as_bytes()).map_err(|reason| unloadable(repair::blame(&main, reason)))?;
         if holds_private_key(&repaired.text) {
-            return Err(Problem::new(ErrorKind::Secret, t!("its SKILL.md holds a private key", "它的 SKILL.md 含有私钥"))
-                .hint(t!("move the key to a file of its own", "请将私钥移到单独的文件中")));
+            return Err(Problem::new(
+                ErrorKind::Secret,
+                t!("its SKILL.md holds a private key", "它的 SKILL.md 含有私钥"),
+            )
+            .hint(t!("move the key to a file of its own", "请将私钥移到单独的文件中")));
         }
         let mut left_out: Vec<_> = secrets.into_iter().map(|(path, _)| path).collect();
         left_out.extend(tree.left_out.iter().chain(&tree.missing).cloned());
@@ -101,7 +110,13 @@ pub(super) fn future_source(path: &Path, mut files: Files, flat: bool) -> Arc<So
 }
 
 /// `<folder>/<stem><ending>`, numbered if something else is there or is about to be.
-pub(super) fn free_path(edit: &Edit, folder: &Path, stem: &str, ending: &str, is_same: impl Fn(&Path) -> bool) -> PathBuf {
+pub(super) fn free_path(
+    edit: &Edit,
+    folder: &Path,
+    stem: &str,
+    ending: &str,
+    is_same: impl Fn(&Path) -> bool,
+) -> PathBuf {
     let mut path = folder.join(format!("{stem}{ending}"));
     for number in 2.. {
         let is_planned = edit.new_sources.contains_key(&path) || edit.changed_patches.contains_key(&path);

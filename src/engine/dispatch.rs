@@ -16,8 +16,17 @@ use crate::workspace::{Edit, PinPolicy, Refresh, Workspace};
 
 impl Engine {
     /// Works a request out in full. It writes nothing but caches, and what `staging` takes.
-    pub(super) fn plan_request(&self, request: &Request, options: &Options, staging: Option<&dyn EarlyStaging>) -> Result<Plan> {
-        let workspace = self.read_workspace(|| self.manifests_for(request), network_for(request, options), pins_for(request, options)?)?;
+    pub(super) fn plan_request(
+        &self,
+        request: &Request,
+        options: &Options,
+        staging: Option<&dyn EarlyStaging>,
+    ) -> Result<Plan> {
+        let workspace = self.read_workspace(
+            || self.manifests_for(request),
+            network_for(request, options),
+            pins_for(request, options)?,
+        )?;
         let side = options.side;
         let mut edit = match request {
             Request::Apply { names } => apply::apply(&workspace, names, side)?,
@@ -38,7 +47,8 @@ impl Engine {
             Request::Modify { skill, scope } => author::modify(&workspace, skill, *scope)?,
             Request::Repair => return Ok(repair::repair(&workspace, self.named_manifest())),
             Request::Undo => {
-                let nothing = || Problem::new(ErrorKind::NothingToUndo, t!("there is nothing to undo", "没有可撤销的运行"));
+                let nothing =
+                    || Problem::new(ErrorKind::NothingToUndo, t!("there is nothing to undo", "没有可撤销的运行"));
                 return undo::undo(&workspace, self.undoable()?.ok_or_else(nothing)?, side == Side::Source);
             }
         };
@@ -52,7 +62,12 @@ impl Engine {
     }
 
     /// Builds the plan, and for a daemon or a panel adds what it was computed from.
-    pub(super) fn finish_plan(&self, reconciliation: Reconciliation, edit: Edit, settings: &RunSettings) -> Result<Plan> {
+    pub(super) fn finish_plan(
+        &self,
+        reconciliation: Reconciliation,
+        edit: Edit,
+        settings: &RunSettings,
+    ) -> Result<Plan> {
         let targets = (self.is_followed || self.is_watched()).then(|| watch_targets(&reconciliation));
         let mut plan = build_plan(reconciliation, edit, settings)?;
         if let Some(mut targets) = targets {
@@ -68,11 +83,19 @@ impl Engine {
         let is_shared = match request {
             Request::Undo | Request::Repair => return Ok(ManifestSet::default()),
             Request::Link { file } => return ManifestSet::load_as_users(env, &self.manifest_at(file)),
-            Request::Apply { .. } | Request::Update { .. } | Request::SwitchLayer { .. } | Request::Create { .. } | Request::Modify { .. } => {
+            Request::Apply { .. }
+            | Request::Update { .. }
+            | Request::SwitchLayer { .. }
+            | Request::Create { .. }
+            | Request::Modify { .. } => {
                 return ManifestSet::load(env, file);
             }
-            Request::Add { target, .. } | Request::Remove { target, .. } | Request::Import { target, .. } => target.shared,
-            Request::Enable(switches) | Request::Disable(switches) => switches.iter().any(|switch| switch.target.shared),
+            Request::Add { target, .. } | Request::Remove { target, .. } | Request::Import { target, .. } => {
+                target.shared
+            }
+            Request::Enable(switches) | Request::Disable(switches) => {
+                switches.iter().any(|switch| switch.target.shared)
+            }
             Request::Move(relocation) | Request::Copy(relocation) => relocation.to.shared,
             Request::Init { shared } => *shared,
             Request::Capture { .. } | Request::Delete { .. } => false,
@@ -90,7 +113,12 @@ impl Engine {
 }
 
 /// Makes the edit's changes to the workspace, and works out what they mean for each skill.
-pub(super) fn reconcile(workspace: Workspace, edit: &Edit, side: Side, staging: Option<&dyn EarlyStaging>) -> Result<Reconciliation> {
+pub(super) fn reconcile(
+    workspace: Workspace,
+    edit: &Edit,
+    side: Side,
+    staging: Option<&dyn EarlyStaging>,
+) -> Result<Reconciliation> {
     tracing::debug!(table_changes = edit.table_changes.len(), subjects = ?edit.subjects, "the command made its edit");
     Ok(Reconciliation::new(workspace.with_edit(edit)?, edit, edit.side.unwrap_or(side), staging))
 }

@@ -30,7 +30,15 @@ pub struct Engine {
 impl Engine {
     /// An engine that reads the user's manifest and the current project's.
     pub fn new(env: Env) -> Self {
-        Self { caches: Caches::new(&env).into(), env: env.into(), file: None, progress: None, last_state: None, blocked_addresses: Vec::new(), is_followed: false }
+        Self {
+            caches: Caches::new(&env).into(),
+            env: env.into(),
+            file: None,
+            progress: None,
+            last_state: None,
+            blocked_addresses: Vec::new(),
+            is_followed: false,
+        }
     }
 
     /// Reads this manifest alone, and trusts it.
@@ -112,12 +120,23 @@ impl Engine {
     }
 
     pub(super) fn sources(&self, network: Network) -> Sources {
-        let remote = RemoteAccess { env: Env::clone(&self.env), network, progress: self.progress.clone(), shunned: self.blocked_addresses.clone(), missed: Mutex::default() };
+        let remote = RemoteAccess {
+            env: Env::clone(&self.env),
+            network,
+            progress: self.progress.clone(),
+            shunned: self.blocked_addresses.clone(),
+            missed: Mutex::default(),
+        };
         Sources::new(remote, self.caches.sources.clone())
     }
 
     /// Reads the manifests that `load` gives, the state and the caches side by side, and then the rest of a workspace.
-    pub(super) fn read_workspace(&self, load: impl FnOnce() -> Result<ManifestSet> + Send, network: Network, pins: PinPolicy) -> Result<Workspace> {
+    pub(super) fn read_workspace(
+        &self,
+        load: impl FnOnce() -> Result<ManifestSet> + Send,
+        network: Network,
+        pins: PinPolicy,
+    ) -> Result<Workspace> {
         let load_state = || StoredState::load(&StoredState::path(&self.env));
         let ((manifests, state), ()) = rayon::join(|| rayon::join(load, load_state), || self.caches.load());
         let (manifests, (state, is_damaged)) = (manifests?, state?);
@@ -135,8 +154,13 @@ impl Engine {
         if self.note_state() {
             self.invalidate(&Invalidation::Everything);
         }
-        let workspace = Workspace::read(self.env.clone(), self.caches.clone(), self.sources(network), manifests, state, pins);
-        tracing::debug!(manifests = workspace.manifests.iter().count(), roots = workspace.roots.ids().count(), "read the workspace");
+        let workspace =
+            Workspace::read(self.env.clone(), self.caches.clone(), self.sources(network), manifests, state, pins);
+        tracing::debug!(
+            manifests = workspace.manifests.iter().count(),
+            roots = workspace.roots.ids().count(),
+            "read the workspace"
+        );
         workspace
     }
 }

@@ -8,7 +8,8 @@ use crate::base::text::some_of;
 const NAMED_PICKS: usize = 5;
 
 pub(super) fn label(request: &Request, options: &Options, env: &Env) -> String {
-    let with_names = |verb: &str, names: &[String]| format!("{verb} {}", some_of(names).replace(", ", " ")).trim_end().to_owned();
+    let with_names =
+        |verb: &str, names: &[String]| format!("{verb} {}", some_of(names).replace(", ", " ")).trim_end().to_owned();
     let command = match request {
         Request::Apply { names } => with_names("apply", names),
         Request::Update { names } => with_names("update", names),

@@ -30,7 +30,8 @@ impl Engine {
     pub fn show(&self, name: &str, scope: Option<Scope>) -> Result<Details> {
         let load = || ManifestSet::load(&self.env, self.named_manifest());
         // A skill can be shown even while a manifest is broken.
-        let workspace = self.read_workspace(load, Network::Offline, PinPolicy::default()).unwrap_or_else(|_| self.read_roots());
+        let workspace =
+            self.read_workspace(load, Network::Offline, PinPolicy::default()).unwrap_or_else(|_| self.read_roots());
         show::show(&workspace, name, scope)
     }
 
@@ -75,7 +76,8 @@ impl Engine {
 
     /// The run that [`Request::Undo`] would reverse: the last one for the manifests in view.
     pub fn undoable(&self) -> Result<Option<Run>> {
-        let in_view: Vec<_> = ManifestSet::paths(&self.env, self.named_manifest()).iter().map(|path| paths::real(path)).collect();
+        let in_view: Vec<_> =
+            ManifestSet::paths(&self.env, self.named_manifest()).iter().map(|path| paths::real(path)).collect();
         let has_users = in_view.contains(&paths::real(&self.env.user_manifest()));
         let home = paths::real(&self.env.dsh_home);
         for run in self.history() {

@@ -40,7 +40,11 @@ impl Engine {
     pub fn commit(&self, plan: Plan) -> Result<Report> {
         let writer = self.writer()?;
         if let Some((path, _)) = plan.inputs.iter().find(|(path, digest)| Digest::of_file(path).ok() != *digest) {
-            return Err(stale(t!("{path} has changed in the meantime", "{path} 在此期间已被改动", path = path.display())));
+            return Err(stale(t!(
+                "{path} has changed in the meantime",
+                "{path} 在此期间已被改动",
+                path = path.display()
+            )));
         }
         self.commit_with(&writer, plan)
     }

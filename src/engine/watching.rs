@@ -46,26 +46,38 @@ impl Engine {
             apply::reconcile_all(workspace)?;
             let paused = watching.paused(workspace);
             let mut edit = Edit::default();
-            capture::capture_toggles(&Reconciliation::of_pending(workspace, None), &mut edit, |skill| !paused.contains(skill));
+            capture::capture_toggles(&Reconciliation::of_pending(workspace, None), &mut edit, |skill| {
+                !paused.contains(skill)
+            });
             edit.narrow_to_subjects();
             Ok(edit)
         })
     }
 
-    fn run_for_daemon(&self, label: &str, watching: &Watching, load: impl Fn() -> Result<ManifestSet> + Sync, command: impl Fn(&Workspace) -> Result<Edit>) -> Result<Report> {
+    fn run_for_daemon(
+        &self,
+        label: &str,
+        watching: &Watching,
+        load: impl Fn() -> Result<ManifestSet> + Sync,
+        command: impl Fn(&Workspace) -> Result<Edit>,
+    ) -> Result<Report> {
         self.plan_and_commit(|staging| {
             let workspace = self.read_workspace(&load, Network::Deferred, PinPolicy::default())?;
             let mut edit = command(&workspace)?;
             let undone: Vec<_> = undone_skills(&workspace).map(|skill| skill.name).collect();
             if !undone.is_empty() {
                 let list = some_of(&undone);
-                edit.notes.push(t!("{list}: left as `undo` left it, until the manifest changes", "{list}：保持撤销后的状态，直到清单再次改动"));
+                edit.notes.push(t!(
+                    "{list}: left as `undo` left it, until the manifest changes",
+                    "{list}：保持撤销后的状态，直到清单再次改动"
+                ));
             }
             let is_settled = watching.is_settled(&workspace);
             let mut reconciliation = reconcile(workspace, &edit, Side::Neither, Some(staging))?;
             let postpones_removal = watching.hold_back(&mut reconciliation, is_settled);
 
-            let settings = RunSettings { label, options: &Options::default(), is_by_user: false, keeps_pins: !is_settled };
+            let settings =
+                RunSettings { label, options: &Options::default(), is_by_user: false, keeps_pins: !is_settled };
             let mut plan = self.finish_plan(reconciliation, edit, &settings)?;
             plan.report.watch_targets.postponed |= postpones_removal;
             Ok(plan)
@@ -86,12 +98,14 @@ impl Watching {
             paused.contains(&skill.id) || (self.spare_toggles && outcome.reverted_toggle().is_some())
         });
         // A manifest that was caught half written must not cost a skill.
-        !is_settled && reconciliation.leave_alone(|skill, outcome| skill.desired.is_removal() && !outcome.ops.is_empty())
+        !is_settled
+            && reconciliation.leave_alone(|skill, outcome| skill.desired.is_removal() && !outcome.ops.is_empty())
     }
 
     /// What `undo` reversed, and what another program keeps changing back.
     fn paused(&self, workspace: &Workspace) -> HashSet<SkillId> {
-        let avoided = self.avoided.iter().filter_map(|(root, name)| Some(SkillId::new(workspace.roots.find(root)?, name)));
+        let avoided =
+            self.avoided.iter().filter_map(|(root, name)| Some(SkillId::new(workspace.roots.find(root)?, name)));
         undone_skills(workspace).chain(avoided).collect()
     }
 }

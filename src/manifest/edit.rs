@@ -3,27 +3,47 @@
 use toml_edit::{Array, ArrayOfTables, Decor, DocumentMut, InlineTable, Item, RawString, Table, TableLike, Value};
 
 use super::model::State;
-use crate::host::frontmatter::NO_MODEL;
 use crate::base::ErrorKind;
 use crate::base::{Problem, Result, Text};
+use crate::host::frontmatter::NO_MODEL;
 use crate::source::Spec;
 
 /// One change to a scope's table in a manifest.
 #[derive(Clone)]
 pub(crate) enum TableChange {
     /// Writes the state of a name or pattern, or with `None` drops it.
-    SetState { key: String, state: Option<State> },
+    SetState {
+        key: String,
+        state: Option<State>,
+    },
     /// Sets keys of an entry, and keeps the others. A new source replaces the old one whole.
-    SetFields { name: String, fields: InlineTable },
+    SetFields {
+        name: String,
+        fields: InlineTable,
+    },
     /// Drops one key of an entry, and the entry if that was its last.
-    RemoveField { name: String, key: &'static str },
-    RemoveEntry { name: String },
+    RemoveField {
+        name: String,
+        key: &'static str,
+    },
+    RemoveEntry {
+        name: String,
+    },
     /// Adds or drops the frontmatter key by which a disabled entry stays manual.
-    KeepManual { name: String, is_kept: bool },
+    KeepManual {
+        name: String,
+        is_kept: bool,
+    },
     AddCollection(InlineTable),
     /// Adds a name to the `exclude` of the table's collection at `index`.
-    Exclude { index: usize, name: String },
-    SetCollectionState { index: usize, state: State },
+    Exclude {
+        index: usize,
+        name: String,
+    },
+    SetCollectionState {
+        index: usize,
+        state: State,
+    },
 }
 
 /// A manifest's text while it is being changed.

@@ -7,8 +7,8 @@ mod fields;
 pub(crate) mod lock;
 mod model;
 mod parse;
-mod trust;
 pub(crate) mod set;
+mod trust;
 mod when;
 
 pub use self::model::State;

@@ -147,7 +147,11 @@ impl ManifestSet {
     }
 
     fn load_one(env: &Env, file: &Path, role: Role) -> Result<Self> {
-        let mut set = Self { files: ManifestFile::read(env, file, role)?.into_iter().collect(), expected_at: file.to_owned(), ..Self::default() };
+        let mut set = Self {
+            files: ManifestFile::read(env, file, role)?.into_iter().collect(),
+            expected_at: file.to_owned(),
+            ..Self::default()
+        };
         if set.sections().any(|(_, section)| section.prune == Some(true)) {
             set.bystanders = Self::load_usual(env).unwrap_or_default().files;
             set.bystanders.retain(|other| other.path() != paths::real(file));

@@ -22,7 +22,10 @@ pub(super) fn check_manifest(env: &Env, manifest: &Manifest) -> Result<()> {
     for section in &manifest.sections {
         if !section.scope.in_project() || section.named_project.is_some() {
             let id = section.id();
-            return Err(refuse(section.offset, t!("a project's manifest may not change `{id}`", "项目清单不能修改 `{id}`")));
+            return Err(refuse(
+                section.offset,
+                t!("a project's manifest may not change `{id}`", "项目清单不能修改 `{id}`"),
+            ));
         }
         for folder in section.root(env, manifest).iter().chain(section.copy_to.iter().flatten()) {
             check(section.offset, folder)?;
@@ -61,4 +64,3 @@ fn confine(env: &Env, real: &Path) -> Result<(), Text> {
         )),
     }
 }
-

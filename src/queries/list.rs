@@ -27,7 +27,9 @@ pub(crate) fn listing(workspace: &Workspace) -> Listing {
 /// Keeps the skills whose name or description holds every word of `query`.
 pub(crate) fn filter(listing: &mut Listing, query: &str) {
     for word in query.split_whitespace().map(str::to_lowercase) {
-        listing.skills.retain(|skill| skill.name.to_lowercase().contains(&word) || skill.description.to_lowercase().contains(&word));
+        listing.skills.retain(|skill| {
+            skill.name.to_lowercase().contains(&word) || skill.description.to_lowercase().contains(&word)
+        });
     }
 }
 
@@ -43,7 +45,10 @@ pub(super) fn describe(workspace: &Workspace, id: RootId, entry: &Entry) -> Skil
         }
         Ok(head) => {
             let is_winner = |winner: &Winner| match winner {
-                Winner::Root(at, _) => *at == id && workspace.winner_in(id, &head.name).is_some_and(|first| first.file_name == entry.file_name),
+                Winner::Root(at, _) => {
+                    *at == id
+                        && workspace.winner_in(id, &head.name).is_some_and(|first| first.file_name == entry.file_name)
+                }
                 Winner::Plugin(_) => false,
             };
             rank(workspace, &mut skill, head, is_winner);
@@ -89,13 +94,17 @@ fn rank(workspace: &Workspace, skill: &mut Skill, head: &Head, is_this_copy: imp
             (Status::Shadowed, Some(t!("dsh takes {path}", "dsh 采用 {path}")))
         }
         Some(Winner::Plugin(_)) => {
-            let reason = t!("dsh takes the one from a plugin or `customSkillDirs`", "dsh 采用来自插件或 `customSkillDirs` 的同名技能");
+            let reason = t!(
+                "dsh takes the one from a plugin or `customSkillDirs`",
+                "dsh 采用来自插件或 `customSkillDirs` 的同名技能"
+            );
             (Status::Shadowed, Some(reason))
         }
         None if head.model => (Status::Active, None),
         None if head.user => (Status::Manual, None),
         None => {
-            let reason = t!("its frontmatter hides it from the model and the user", "其 frontmatter 对模型和用户都隐藏了它");
+            let reason =
+                t!("its frontmatter hides it from the model and the user", "其 frontmatter 对模型和用户都隐藏了它");
             (Status::Disabled, Some(reason))
         }
     };

@@ -22,7 +22,10 @@ impl OpenedSource {
         let mut spec = address::interpret(&sources.remote, &addition.source)?;
         if let Some(reference) = &addition.reference {
             if spec.kind == Kind::Url {
-                return Err(Problem::new(ErrorKind::Usage, t!("--ref goes with a git source", "--ref 只能用于 git 来源")));
+                return Err(Problem::new(
+                    ErrorKind::Usage,
+                    t!("--ref goes with a git source", "--ref 只能用于 git 来源"),
+                ));
             }
             spec.kind = Kind::Git;
             spec.set_ref(reference)?;
@@ -42,7 +45,9 @@ impl OpenedSource {
 
     pub fn offers(&self) -> Result<Vec<Offer>> {
         let usual = self.usual();
-        let offer = |(found, description): (&&Found, String)| Some(Offer { name: found.name.clone()?, path: found.path.clone(), description });
+        let offer = |(found, description): (&&Found, String)| {
+            Some(Offer { name: found.name.clone()?, path: found.path.clone(), description })
+        };
         Ok(usual.iter().zip(self.source.descriptions(&usual)?).filter_map(offer).collect())
     }
 
@@ -64,7 +69,8 @@ impl OpenedSource {
             let mut matched = self.matching(typed)?;
             if matched.is_empty() {
                 let list = some_of(&names);
-                let message = t!("the source has no skill `{typed}`, only {list}", "来源中没有技能 `{typed}`，只有 {list}");
+                let message =
+                    t!("the source has no skill `{typed}`, only {list}", "来源中没有技能 `{typed}`，只有 {list}");
                 return Err(Problem::new(ErrorKind::NotInSource, message).hint(did_you_mean(typed, names)));
             }
             matched.retain(|found| !picked.iter().any(|other| other.path == found.path));

@@ -18,7 +18,8 @@ const LISTED_FILES: usize = 500;
 /// The copy of `name` in `scope`; by default the one that dsh offers, or else the highest.
 pub(crate) fn show(workspace: &Workspace, name: &str, scope: Option<Scope>) -> Result<Details> {
     let in_roots = workspace.current_entries().filter(|(_, entry)| entry.name() == name);
-    let mut copies: Vec<_> = in_roots.map(|(root, entry)| (describe(workspace, root, entry), Some((root, entry)))).collect();
+    let mut copies: Vec<_> =
+        in_roots.map(|(root, entry)| (describe(workspace, root, entry), Some((root, entry)))).collect();
     copies.extend(workspace.plugin_skills.get(name).map(|skill| (describe_plugins(workspace, skill), None)));
     copies.retain(|(skill, _)| scope.is_none_or(|scope| skill.scope == scope));
 

@@ -44,7 +44,10 @@ pub(crate) fn build_plan(mut reconciliation: Reconciliation, edit: Edit, setting
     if reconciliation.workspace.is_state_damaged {
         let path = StoredState::path(&reconciliation.workspace.env);
         let path = path.display();
-        report.notes.push(t!("{path} was damaged; skills that match their source are adopted again", "{path} 已损坏；与来源一致的技能会被重新接管"));
+        report.notes.push(t!(
+            "{path} was damaged; skills that match their source are adopted again",
+            "{path} 已损坏；与来源一致的技能会被重新接管"
+        ));
     }
     let mut ops = document_ops(&reconciliation, &edit, settings, &mut report)?;
     report.files = ops.iter().map(|op| op.path.clone()).collect();
@@ -77,7 +80,12 @@ pub(crate) fn build_plan(mut reconciliation: Reconciliation, edit: Edit, setting
             report.problems.push(broken_promise(name, *on));
         }
     }
-    tracing::debug!(changes = report.changes.len(), problems = report.problems.len(), operations = ops.len(), "planned");
+    tracing::debug!(
+        changes = report.changes.len(),
+        problems = report.problems.len(),
+        operations = ops.len(),
+        "planned"
+    );
     if options.dry_run {
         return Ok(Plan::new(report, None));
     }
@@ -135,7 +143,12 @@ fn missing_skill(workspace: &Workspace, skill: &SkillFacts) -> Option<Problem> {
         t!("give it `path`, `url` or `git`, or delete the line", "请为它指定 `path`、`url` 或 `git`，或删除该行")
     });
     let message = t!("it has no source, and no such skill is installed", "它没有来源，也没有已安装的同名技能");
-    Some(Problem::new(ErrorKind::NotFound, message).within(workspace.manifests.position(rule.line)).hint(advice).blocking(name))
+    Some(
+        Problem::new(ErrorKind::NotFound, message)
+            .within(workspace.manifests.position(rule.line))
+            .hint(advice)
+            .blocking(name),
+    )
 }
 
 fn broken_promise(name: &str, on: bool) -> Problem {
@@ -147,7 +160,12 @@ fn broken_promise(name: &str, on: bool) -> Problem {
 }
 
 /// The writes outside the roots: the edit's own, the edited manifests, and the locks that change.
-fn document_ops(reconciliation: &Reconciliation, edit: &Edit, settings: &RunSettings, report: &mut Report) -> Result<Vec<Op>> {
+fn document_ops(
+    reconciliation: &Reconciliation,
+    edit: &Edit,
+    settings: &RunSettings,
+    report: &mut Report,
+) -> Result<Vec<Op>> {
     let manifests = &reconciliation.workspace.manifests;
     let mut ops = edit.writes.clone();
     ops.extend(manifests.iter().filter(|(_, file)| file.is_edited).map(|(_, file)| Op::save(&file.manifest.document)));
@@ -171,7 +189,9 @@ fn document_ops(reconciliation: &Reconciliation, edit: &Edit, settings: &RunSett
             ops.push(Op::save(&document));
         } else {
             let path = path.display();
-            report.notes.push(t!("{path} is read-only, so new pins are not saved", "{path} 是只读的，新的锁定项未保存"));
+            report
+                .notes
+                .push(t!("{path} is read-only, so new pins are not saved", "{path} 是只读的，新的锁定项未保存"));
         }
     }
     Ok(ops)
@@ -189,7 +209,12 @@ fn add_to_report(report: &mut Report, workspace: &Workspace, skill: &SkillFacts,
     if !outcome.edited.is_empty() {
         let root = &workspace.roots[skill.id.root];
         let files = std::mem::take(&mut outcome.edited);
-        report.modified.push(Modified { scope: root.scope(), root: root.path.clone(), name: skill.id.name.to_string(), files });
+        report.modified.push(Modified {
+            scope: root.scope(),
+            root: root.path.clone(),
+            name: skill.id.name.to_string(),
+            files,
+        });
     }
     report.changes.append(&mut outcome.changes);
 }
@@ -198,17 +223,26 @@ fn add_to_report(report: &mut Report, workspace: &Workspace, skill: &SkillFacts,
 fn concerned_manifests(reconciliation: &Reconciliation) -> BTreeSet<ManifestId> {
     let mut concerned = BTreeSet::new();
     for (skill, _) in reconciliation.iter().filter(|(_, outcome)| !outcome.changes.is_empty()) {
-        let present = [&skill.desired.files_owner, &skill.desired.state_owner].into_iter().flatten().map(|owner| &**owner);
+        let present =
+            [&skill.desired.files_owner, &skill.desired.state_owner].into_iter().flatten().map(|owner| &**owner);
         let former = skill.record.iter().flat_map(|record| record.owners());
-        concerned.extend(present.chain(former).filter_map(|owner| reconciliation.workspace.manifests.find(&owner.path)));
+        concerned
+            .extend(present.chain(former).filter_map(|owner| reconciliation.workspace.manifests.find(&owner.path)));
     }
     concerned
 }
 
 /// History names the manifests of each run, so that `undo` reverses only runs for the manifests in view.
-fn history_entry(workspace: &Workspace, edit: &Edit, label: &str, report: &Report, mut concerned: BTreeSet<ManifestId>) -> Run {
+fn history_entry(
+    workspace: &Workspace,
+    edit: &Edit,
+    label: &str,
+    report: &Report,
+    mut concerned: BTreeSet<ManifestId>,
+) -> Run {
     let manifests = &workspace.manifests;
-    let written = manifests.iter().filter(|(_, file)| file.is_edited || report.files.contains(&Lock::path(file.folder())));
+    let written =
+        manifests.iter().filter(|(_, file)| file.is_edited || report.files.contains(&Lock::path(file.folder())));
     concerned.extend(written.map(|(id, _)| id));
     if concerned.is_empty() {
         concerned.extend(edit.reconciled.last().copied().or(workspace.default_manifest(false).ok()));
@@ -222,7 +256,12 @@ fn history_entry(workspace: &Workspace, edit: &Edit, label: &str, report: &Repor
 }
 
 pub(crate) fn history_change(change: &Change) -> HistoryChange {
-    HistoryChange { action: change.action.key().into(), scope: change.scope, name: change.name.clone(), root: change.root.clone() }
+    HistoryChange {
+        action: change.action.key().into(),
+        scope: change.scope,
+        name: change.name.clone(),
+        root: change.root.clone(),
+    }
 }
 
 /// This machine's settings after the run. Notes in `delta` how a switched layer stood before.
@@ -237,7 +276,8 @@ fn next_machine(workspace: &Workspace, edit: &Edit, settings: &RunSettings, delt
     let is_applied_by_user = settings.is_by_user && edit.only.is_none();
     let mut pauses = before.pauses.clone();
     for file in edit.reconciled.iter().map(|&id| &workspace.manifests[id]) {
-        if pauses.get(file.path()).is_some_and(|pause| is_applied_by_user || pause.manifest != Digest::of(file.text())) {
+        if pauses.get(file.path()).is_some_and(|pause| is_applied_by_user || pause.manifest != Digest::of(file.text()))
+        {
             pauses.remove(file.path());
         }
     }

@@ -15,7 +15,8 @@ pub(super) fn ops(state: &StoredState, delta: &Delta) -> Result<Vec<Op>> {
     fn excluded(record: Option<&Record>) -> &[String] {
         record.map_or(&[], |record| &record.git_excluded)
     }
-    let changed = delta.records.iter().filter(|change| excluded(change.before.as_deref()) != excluded(change.after.as_deref()));
+    let changed =
+        delta.records.iter().filter(|change| excluded(change.before.as_deref()) != excluded(change.after.as_deref()));
     let projects: BTreeSet<_> = changed.filter_map(|change| change.root.project.as_deref()).collect();
 
     let mut ops = Vec::new();

@@ -60,7 +60,9 @@ impl LockUpdate<'_> {
             }
             is_neighbours
         });
-        retain(&mut lock.collections, |section, _, pin| self.declares_collection(section, pin) || shared_sections.contains(section));
+        retain(&mut lock.collections, |section, _, pin| {
+            self.declares_collection(section, pin) || shared_sections.contains(section)
+        });
     }
 
     fn declares_skill(&self, section: &str, name: &str, pin: &Pin) -> bool {
@@ -85,7 +87,9 @@ impl LockUpdate<'_> {
     fn is_installed_by_neighbour(&self, name: &str) -> bool {
         let own = self.workspace.manifests[self.manifest].path();
         let installs = self.workspace.state.roots.values().filter_map(|root| root.records.get(name)?.install.as_ref());
-        installs.map(|install| &install.owner.path).any(|path| path != own && path.parent() == own.parent() && path.exists())
+        installs
+            .map(|install| &install.owner.path)
+            .any(|path| path != own && path.parent() == own.parent() && path.exists())
     }
 
     fn pin_skills(&self, reconciliation: &Reconciliation, lock: &mut Lock) {

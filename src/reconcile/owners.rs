@@ -45,7 +45,14 @@ impl Owners {
     }
 
     /// Notes the owner of a record.
-    fn meet(&mut self, owner: &Owner, workspace: &Workspace, root: RootId, name: &str, standing_of: &dyn Fn(ManifestId) -> Standing) {
+    fn meet(
+        &mut self,
+        owner: &Owner,
+        workspace: &Workspace,
+        root: RootId,
+        name: &str,
+        standing_of: &dyn Fn(ManifestId) -> Standing,
+    ) {
         if self.position(owner).is_none() {
             let standing = if owner.path.exists() { Standing::Unread } else { Standing::Gone };
             self.standings.push((owner.clone(), standing));

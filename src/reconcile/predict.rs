@@ -38,7 +38,9 @@ pub(crate) fn catalog_after_ops(workspace: &Workspace, ops: &[Op]) -> Catalog {
 
 fn heads_after(root: &Root, ops: &[Op]) -> Heads {
     let entries = root.scan.entries.iter();
-    let mut heads: Heads = entries.filter_map(|entry| Some((main_file(&entry.file_name, entry.flat, entry.on), entry.head()?.clone()))).collect();
+    let mut heads: Heads = entries
+        .filter_map(|entry| Some((main_file(&entry.file_name, entry.flat, entry.on), entry.head()?.clone())))
+        .collect();
     let inside = |path: &Path| path.strip_prefix(&root.path).ok().map(paths::slashed);
     for op in ops {
         let Some(path) = inside(&op.path) else { continue };
@@ -55,7 +57,8 @@ fn heads_after(root: &Root, ops: &[Op]) -> Heads {
                     let full = paths::join(&path, &inner);
                     heads.remove(&full);
                     if is_loaded(full.trim_end_matches(OFF))
-                        && let Some(head) = item.as_ref().and_then(|item| content_of(item, &inner, &op.path)).and_then(read_head)
+                        && let Some(head) =
+                            item.as_ref().and_then(|item| content_of(item, &inner, &op.path)).and_then(read_head)
                     {
                         heads.insert(full, head);
                     }

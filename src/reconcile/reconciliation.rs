@@ -32,11 +32,17 @@ impl Reconciliation {
         let owners = Owners::new(&workspace, edit);
         let sourced = SourcedSkills::read(&workspace, edit, staging);
         let desired = desired::decide_all(&workspace, edit, &sourced, &owners);
-        tracing::debug!(skills = desired.values().map(|in_root| in_root.len()).sum::<usize>(), "decided what is wanted");
+        tracing::debug!(
+            skills = desired.values().map(|in_root| in_root.len()).sum::<usize>(),
+            "decided what is wanted"
+        );
 
         let bases = Bases::new(&workspace.env.state_dir());
         let skills = observe::observe_all(&workspace, desired, &sourced, &bases, side);
-        tracing::debug!(compared = skills.iter().filter(|skill| skill.observed.files.is_some()).count(), "observed the disk");
+        tracing::debug!(
+            compared = skills.iter().filter(|skill| skill.observed.files.is_some()).count(),
+            "observed the disk"
+        );
 
         let left_alone = HashSet::default();
         let (outcomes, holders) = plan::plan_all(&workspace, &skills, &owners, side, &left_alone);
@@ -57,15 +63,18 @@ impl Reconciliation {
     /// Takes the chosen skills out of the plan. The rest is planned again, since it may have counted on them.
     /// Returns whether any was chosen.
     pub fn leave_alone(&mut self, is_chosen: impl Fn(&SkillFacts, &Outcome) -> bool) -> bool {
- let count_before = self.left_alone.len();
+        let count_before = self.left_alone.len();
         loop {
-            let chosen = self.iter().filter(|(skill, outcome)| !self.left_alone.contains(&skill.id) && is_chosen(skill, outcome));
+            let chosen = self
+                .iter()
+                .filter(|(skill, outcome)| !self.left_alone.contains(&skill.id) && is_chosen(skill, outcome));
             let chosen: Vec<_> = chosen.map(|(skill, _)| skill.id.clone()).collect();
             if chosen.is_empty() {
                 return self.left_alone.len() > count_before;
             }
             self.left_alone.extend(chosen);
-            (self.outcomes, self.holders) = plan::plan_all(&self.workspace, &self.skills, &self.owners, self.side, &self.left_alone);
+            (self.outcomes, self.holders) =
+                plan::plan_all(&self.workspace, &self.skills, &self.owners, self.side, &self.left_alone);
         }
     }
 }

@@ -80,7 +80,12 @@ pub(super) fn flag_changes(reconciliation: &mut Reconciliation) {
         for FileChange { path, old, new } in outcome.ops.iter().filter(|op| op.item.is_some()).flat_map(file_changes) {
             let Some(new) = new else { continue };
             let shown = paths::slashed(path.strip_prefix(root).unwrap_or(&path));
-            let text = new.content.bytes(SKILL_FILE_BYTES).ok().and_then(|bytes| String::from_utf8(bytes).ok()).unwrap_or_default();
+            let text = new
+                .content
+                .bytes(SKILL_FILE_BYTES)
+                .ok()
+                .and_then(|bytes| String::from_utf8(bytes).ok())
+                .unwrap_or_default();
             if is_script(&path, new, &text) {
                 scripts.push(shown.clone());
             }
@@ -90,10 +95,18 @@ pub(super) fn flag_changes(reconciliation: &mut Reconciliation) {
         }
         let Some(change) = outcome.changes.first_mut() else { continue };
         if !scripts.is_empty() {
-            change.flags.push(t!("new or changed scripts: {list}", "新增或改动的脚本：{list}", list = some_of(&scripts)));
+            change.flags.push(t!(
+                "new or changed scripts: {list}",
+                "新增或改动的脚本：{list}",
+                list = some_of(&scripts)
+            ));
         }
         if !hidden.is_empty() {
-            change.flags.push(t!("invisible Unicode in {list}", "{list} 中含有不可见的 Unicode 字符", list = some_of(&hidden)));
+            change.flags.push(t!(
+                "invisible Unicode in {list}",
+                "{list} 中含有不可见的 Unicode 字符",
+                list = some_of(&hidden)
+            ));
         }
     }
 }

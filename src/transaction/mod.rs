@@ -29,5 +29,4 @@ mod writer;
 pub(crate) use self::commit::Transaction;
 pub(crate) use self::op::{Item, Op, Verb};
 pub(crate) use self::preflight::check;
-pub(crate) use self::stage::Staging;
 pub(crate) use self::writer::{Writer, create_state_folder, is_pending};

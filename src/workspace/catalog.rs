@@ -69,7 +69,8 @@ impl Workspace {
 
     /// What dsh takes for a name from these roots, highest first, and from its plugins.
     pub fn winner(&self, roots: &[RootId], name: &str, planned: &PlannedHolders) -> Option<Winner> {
-        let holder_in = |&root: &RootId| (root, planned.get(root, name).unwrap_or_else(|| self.holder_on_disk(root, name)));
+        let holder_in =
+            |&root: &RootId| (root, planned.get(root, name).unwrap_or_else(|| self.holder_on_disk(root, name)));
         let in_roots = roots.iter().map(holder_in).find(|(_, holder)| *holder != Holder::Nobody);
         match (in_roots, self.plugin_skills.get(name)) {
             (Some((root, holder)), Some(skill)) if !skill.beats(self.roots[root].scope(), holder == Holder::Mask) => {

@@ -39,7 +39,12 @@ pub(crate) struct Member {
 }
 
 /// Reads the collections of every section in force.
-pub(super) fn read_all(manifests: &ManifestSet, roots: &Roots, sources: &Sources, pins: &PinPolicy) -> Vec<ReadCollection> {
+pub(super) fn read_all(
+    manifests: &ManifestSet,
+    roots: &Roots,
+    sources: &Sources,
+    pins: &PinPolicy,
+) -> Vec<ReadCollection> {
     let mut collections = Vec::new();
     for (root, Root { sections, .. }) in roots.iter() {
         for &section in sections {
@@ -61,9 +66,15 @@ pub(super) fn read_all(manifests: &ManifestSet, roots: &Roots, sources: &Sources
     collections
 }
 
-
 impl ReadCollection {
-    fn fill(&mut self, file: &ManifestFile, section: &str, collection: &Collection, sources: &Sources, pins: &PinPolicy) -> Result<()> {
+    fn fill(
+        &mut self,
+        file: &ManifestFile,
+        section: &str,
+        collection: &Collection,
+        sources: &Sources,
+        pins: &PinPolicy,
+    ) -> Result<()> {
         let spec = &collection.source;
         let pin = match pins.refresh {
             Refresh::All => None,
@@ -155,7 +166,8 @@ fn unmatched_includes(collection: &Collection, skills: &[Found]) -> Vec<Problem>
         offered.contains(name) || name.strip_prefix(&collection.prefix).is_some_and(|name| offered.contains(name))
     };
     let problem = |name: &String| {
-        let message = t!("`include` names `{name}`, which the source does not have", "`include` 中的 `{name}` 在来源中不存在");
+        let message =
+            t!("`include` names `{name}`, which the source does not have", "`include` 中的 `{name}` 在来源中不存在");
         Problem::new(ErrorKind::NotInSource, message).hint(did_you_mean(name, offered.iter().copied()))
     };
     collection.include_names.iter().filter(|name| !is_offered(name)).map(problem).collect()

@@ -116,7 +116,11 @@ impl Workspace {
             if let Some(entry) = section.entry(name) {
                 let line = line_at(entry.offset);
                 declaration.entries.push((line, entry));
-                declaration.sources.extend(entry.source.as_ref().map(|spec| DeclaredSource { line, spec, membership: None }));
+                declaration.sources.extend(entry.source.as_ref().map(|spec| DeclaredSource {
+                    line,
+                    spec,
+                    membership: None,
+                }));
                 declaration.rules.extend(entry.state.map(|state| Rule { state, line, is_exact: true }));
             }
 
@@ -144,7 +148,8 @@ impl Workspace {
     /// The names that entries and collections declare in a root. A name may come more than once.
     pub fn declared_names(&self, root: RootId) -> impl Iterator<Item = &str> {
         let entries = self.roots[root].sections.iter().flat_map(|&section| self.manifests[section].exact_entries());
-        let members = self.collections.iter().filter(move |read| read.root == root).flat_map(|read| read.members.keys());
+        let members =
+            self.collections.iter().filter(move |read| read.root == root).flat_map(|read| read.members.keys());
         entries.map(|entry| entry.key.as_str()).chain(members.map(|name| &**name))
     }
 

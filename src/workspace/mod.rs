@@ -19,7 +19,6 @@ mod tables;
 
 pub(crate) use self::caches::{Caches, Drift};
 pub(crate) use self::catalog::{CatalogEntry, Holder, PlannedHolders, Winner};
-pub(crate) use self::collections::{Member, ReadCollection};
 pub(crate) use self::declaration::{Declaration, DeclaredSource, Rule};
 pub(crate) use self::edit::{CarriedSkill, Edit, Removal, Table};
 pub(crate) use self::ids::{RootId, SkillId, SkillName};

@@ -171,7 +171,13 @@ impl Roots {
     }
 
     /// Puts the roots of these scopes on top of `chain`, and returns the longer chain.
-    fn add_scopes(&mut self, env: &Env, project: Option<&Path>, lowest_first: &[Scope], mut chain: Vec<RootId>) -> Vec<RootId> {
+    fn add_scopes(
+        &mut self,
+        env: &Env,
+        project: Option<&Path>,
+        lowest_first: &[Scope],
+        mut chain: Vec<RootId>,
+    ) -> Vec<RootId> {
         for &scope in lowest_first {
             let Some(dsh_path) = scope.root(env, project.unwrap_or(&env.home)) else { continue };
             let id = self.add(dsh_path.clone(), scope, project, &chain);

@@ -44,7 +44,14 @@ pub(crate) struct Workspace {
 
 impl Workspace {
     /// Reads the roots and collections that go with these manifests.
-    pub fn read(env: Arc<Env>, caches: Arc<Caches>, sources: Sources, manifests: ManifestSet, state: StoredState, pins: PinPolicy) -> Self {
+    pub fn read(
+        env: Arc<Env>,
+        caches: Arc<Caches>,
+        sources: Sources,
+        manifests: ManifestSet,
+        state: StoredState,
+        pins: PinPolicy,
+    ) -> Self {
         let mut workspace = Self {
             roots: Roots::new(&env),
             plugin_skills: PluginSkills::load(&env).into(),
@@ -53,7 +60,7 @@ impl Workspace {
             sources: sources.into(),
             collections: Arc::default(),
             record_moves: Vec::new(),
- is_state_damaged: false,
+            is_state_damaged: false,
             transfer_pool: Arc::default(),
             env,
             manifests,
@@ -108,10 +115,8 @@ impl Workspace {
             return Ok(());
         }
         let message = t!("{path} is read-only", "{path} 是只读的", path = file.path().display());
-        Err(Problem::new(ErrorKind::ReadOnly, message).hint(t!(
-            "make the change where that file comes from, and then apply it",
-            "请在该文件的出处修改，再应用"
-        )))
+        Err(Problem::new(ErrorKind::ReadOnly, message)
+            .hint(t!("make the change where that file comes from, and then apply it", "请在该文件的出处修改，再应用")))
     }
 
     /// Brings the roots and collections in line with the manifests. No root is scanned twice.

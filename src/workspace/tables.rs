@@ -13,9 +13,9 @@ impl Workspace {
     /// The root of a scope that can be written, in the current project.
     pub fn root_of(&self, scope: Scope) -> Result<RootId> {
         if !Scope::WRITABLE.contains(&scope) {
-return Err(read_only_scope(scope));
-}
-let path = scope.root(&self.env, self.env.project());
+            return Err(read_only_scope(scope));
+        }
+        let path = scope.root(&self.env, self.env.project());
         path.and_then(|path| self.roots.find(&paths::real(&path))).ok_or_else(|| read_only_scope(scope))
     }
 
@@ -39,7 +39,8 @@ let path = scope.root(&self.env, self.env.project());
     /// The manifest that gets a line which no other has a claim to: the user's, or if `shared` the project's.
     pub fn default_manifest(&self, shared: bool) -> Result<ManifestId> {
         let chosen = if shared { self.manifests.iter().next() } else { self.manifests.iter().next_back() };
-        let (id, _) = chosen.ok_or_else(|| Problem::new(ErrorKind::NoManifest, t!("there is no manifest", "没有清单")))?;
+        let (id, _) =
+            chosen.ok_or_else(|| Problem::new(ErrorKind::NoManifest, t!("there is no manifest", "没有清单")))?;
         Ok(id)
     }
 
@@ -65,7 +66,8 @@ let path = scope.root(&self.env, self.env.project());
         let (file, scope) = (&self.manifests[manifest], self.roots[root].scope());
         let keys = match &self.roots[root].info.project {
             None if file.role == Role::Found => {
-                let message = t!("a project's manifest can't change the {scope} scope", "项目清单不能修改 {scope} 范围");
+                let message =
+                    t!("a project's manifest can't change the {scope} scope", "项目清单不能修改 {scope} 范围");
                 return Err(Problem::new(ErrorKind::Usage, message).hint(t!("leave out --shared", "请去掉 --shared")));
             }
             // Only a project's own manifest can speak of it without naming it.

@@ -203,6 +203,34 @@ fn the_panel_gets_message_and_hint_apart_and_is_told_of_no_flag() {
 }
 
 #[test]
+fn apply_after_review_does_what_was_shown_or_nothing() {
+    let world = World::new();
+    world.write(".dsh/skills/a/SKILL.md", skill("a"));
+    world.write(".dsh/skills/b/SKILL.md", skill("b"));
+    world.write(MANIFEST, "[global.skills]\na = \"disabled\"\n");
+    let mut child = world.command("rpc").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut answers = serde_json::Deserializer::from_reader(child.stdout.take().unwrap()).into_iter::<Value>();
+    let mut requests = child.stdin.take().unwrap();
+    let mut call = |request: Value| {
+        writeln!(requests, "{request}").unwrap();
+        answers.next().unwrap().unwrap()
+    };
+
+    let outdated = call(json!({"method": "diff"}))["value"]["plan"].clone();
+    world.write(MANIFEST, "[global.skills]\na = \"disabled\"\nb = \"absent\"\n");
+    assert_eq!(call(json!({"method": "apply", "plan": outdated}))["problem"]["code"], "stale");
+    assert_eq!(world.offered(), "a b");
+
+    let review = call(json!({"method": "diff"}))["value"].clone();
+    assert_eq!(call(json!({"method": "apply", "plan": outdated}))["problem"]["code"], "stale");
+    let applied = call(json!({"method": "apply", "plan": review["plan"]}));
+    assert_eq!(applied["value"]["changes"], review["changes"]);
+    assert_eq!(world.offered(), "");
+    drop(requests);
+    child.wait().unwrap();
+}
+
+#[test]
 fn the_panels_repair_mends_a_skill_and_can_be_undone() {
     let world = World::new();
     world.write(".dsh/skills/a/SKILL.md", "---\nname: a\ndescription: Use when: x\n---\n");

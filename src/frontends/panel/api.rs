@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use super::protocol::{Answer, Call, Envelope, MaskFolder, Outcome, SwitchedSkill};
+use super::protocol::{Answer, Call, Envelope, MaskFolder, Outcome, Review, SwitchedSkill};
+use super::reviewed::ReviewedPlan;
 use super::state::{self, Projects};
 use super::upload::Upload;
 use crate::api::wire::{self, Reader, to_value};
@@ -20,11 +21,16 @@ use crate::{
 pub(crate) struct Api {
     engine: Engine,
     changes: Changes,
+    reviewed: ReviewedPlan,
 }
 
 impl Api {
     pub fn new(engine: &Engine) -> Self {
-        Self { engine: engine.in_folder(&engine.env().cwd), changes: Changes::start(engine.env()) }
+        Self {
+            engine: engine.in_folder(&engine.env().cwd),
+            changes: Changes::start(engine.env()),
+            reviewed: ReviewedPlan::default(),
+        }
     }
 
     /// Answers a request with one line of JSON: `{"value": …}` or `{"problem": …}`.
@@ -60,9 +66,16 @@ impl Api {
         let click = Options { narrow: true, network: Network::Offline, ..Options::default() };
         match call {
             Call::Diff => {
-                run(Request::Apply { names: Vec::new() }, Options { dry_run: true, diff: true, ..Options::default() })
+                let everything = Request::Apply { names: Vec::new() };
+                let plan = engine.prepare(&everything, &Options { diff: true, ..Options::default() })?;
+                let report = plan.report().clone();
+                Ok(to_value(Review { report: wire::Report::new(&report, reader), plan: self.reviewed.keep(plan) }))
             }
-            Call::Apply => run(Request::Apply { names: Vec::new() }, Options::default()),
+            Call::Apply { plan: Some(number) } => {
+                let report = engine.commit(self.reviewed.take(number)?)?;
+                Ok(to_value(wire::Report::new(&report, reader)))
+            }
+            Call::Apply { plan: None } => run(Request::Apply { names: Vec::new() }, Options::default()),
             Call::Undo => run(Request::Undo, Options::default()),
             Call::Repair => run(Request::Repair, Options::default()),
             Call::Switch { skills, on, here } => {

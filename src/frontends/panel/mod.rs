@@ -4,6 +4,7 @@ pub(crate) mod api;
 pub(crate) mod package;
 pub(crate) mod plugin;
 mod protocol;
+mod reviewed;
 pub(crate) mod server;
 mod state;
 pub(crate) mod stdio;

@@ -76,10 +76,10 @@ pub(super) enum Call {
         #[cfg_attr(test, ts(as = "wire::Scope"))]
         scope: Scope,
     },
-    /// The pending changes, with their diff.
+    /// The pending changes, with their diff and a number for their plan.
     Diff,
-    /// Applies the pending changes.
-    Apply,
+    /// Applies the plan that was reviewed, or without one whatever is pending.
+    Apply { plan: Option<u64> },
     /// Reverses the last run.
     Undo,
     /// Runs the doctor's repairs.
@@ -119,6 +119,16 @@ pub(super) enum Outcome<'a> {
     /// The result, whose shape depends on the call.
     Value(&'a Value),
     Problem(wire::Problem<'a>),
+}
+
+/// The result of [`Call::Diff`].
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub(super) struct Review<'a> {
+    #[serde(flatten)]
+    pub report: wire::Report<'a>,
+    /// What to send with [`Call::Apply`].
+    pub plan: u64,
 }
 
 /// The result of [`Call::PluginSkills`]: where the plugin finds the global masks.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use ts_rs::{Config, TS, TypeVisitor};
 
-use super::protocol::Call;
+use super::protocol::{Call, Review};
 use super::state::State;
 use crate::api::wire;
 
@@ -36,6 +36,7 @@ fn the_panels_types_are_fresh() {
     declarations.visit::<State>();
     declarations.visit::<wire::Details>();
     declarations.visit::<wire::Report>();
+    declarations.visit::<Review>();
     let mut fresh = format!("// Generated from the program's Rust types by `{REGENERATE}`.\n");
     for declaration in declarations.by_name.values() {
         fresh.push('\n');

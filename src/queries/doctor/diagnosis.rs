@@ -13,7 +13,8 @@ use crate::workspace::Workspace;
 /// `pending` is what `apply` would do. The findings that lose a skill come first.
 pub(crate) fn diagnose(workspace: &Workspace, pending: Result<Report>) -> Diagnosis {
     let listing = listing(workspace);
-    let of_symptom = |Symptom { problem, loses_skill, fix }| Finding { problem, loses_skill, is_fixable: fix.is_some() };
+    let of_symptom =
+        |Symptom { problem, loses_skill, fix }| Finding { problem, loses_skill, is_fixable: fix.is_some() };
     let mut findings: Vec<_> = examine(workspace).into_iter().map(of_symptom).collect();
     match pending {
         Ok(report) => findings.extend(manifest_findings(report, &listing)),
@@ -33,7 +34,8 @@ pub(crate) fn examine(workspace: &Workspace) -> Vec<Symptom> {
             let fix = if hazard.is_dead_link { Fix::remove_link(root, &hazard.path) } else { None };
             symptoms.push(Symptom { problem: hazard.problem.clone(), loses_skill: true, fix });
         }
-        let is_hazard = |name: &str| root.scan.hazards.iter().any(|hazard| hazard.path.starts_with(root.path.join(name)));
+        let is_hazard =
+            |name: &str| root.scan.hazards.iter().any(|hazard| hazard.path.starts_with(root.path.join(name)));
         let others = root.scan.others.iter().filter(|name| !is_hazard(name));
         symptoms.extend(others.filter_map(|name| strays::examine(workspace, root, name)));
     }
@@ -52,11 +54,16 @@ fn manifest_findings(pending: Report, listing: &Listing) -> Vec<Finding> {
     let changes = pending.changes.iter().filter(|change| change.action != Action::Adopt);
     let names: Vec<_> = changes.map(|change| &change.name).collect();
     if !names.is_empty() {
-        let message = t!("the manifest has changes to {list} that are not applied", "清单对 {list} 的更改尚未应用", list = some_of(&names));
+        let message = t!(
+            "the manifest has changes to {list} that are not applied",
+            "清单对 {list} 的更改尚未应用",
+            list = some_of(&names)
+        );
         let problem = Problem::new(ErrorKind::Pending, message).remedy(Remedy::ApplyFirst);
         findings.push(finding(problem, !pending.catalog.appear.is_empty()));
     }
-    let is_there = |name: &String| listing.skills.iter().any(|skill| skill.name == *name && skill.status != Status::Shadowed);
+    let is_there =
+        |name: &String| listing.skills.iter().any(|skill| skill.name == *name && skill.status != Status::Shadowed);
     // The roots' hazards are among the symptoms already.
     for problem in pending.problems.into_iter().filter(|problem| problem.kind != ErrorKind::CatalogHazard) {
         let loses_skill = problem.name.as_ref().is_some_and(|name| !is_there(name));
@@ -77,7 +84,10 @@ fn environment_findings(env: &Env) -> Vec<Finding> {
         keys.push("DSH_BUNDLED_SKILL_DIR");
     }
     let warn = |key| {
-        let message = t!("dsh takes {key} literally, from the folder that it starts in", "dsh 会按字面理解 {key}，并以其启动目录为基准");
+        let message = t!(
+            "dsh takes {key} literally, from the folder that it starts in",
+            "dsh 会按字面理解 {key}，并以其启动目录为基准"
+        );
         let advice = t!("set it to an absolute path, or unset it", "请将它设为绝对路径，或取消设置");
         finding(Problem::new(ErrorKind::Environment, message).hint(advice), false)
     };

@@ -23,9 +23,11 @@ pub(super) fn examine(workspace: &Workspace, id: RootId, entry: &Entry) -> Vec<S
     let bytes = Content::File(path.clone()).bytes(limits::SKILL_FILE_BYTES).unwrap_or_default();
     let mut symptoms = Vec::new();
 
-    let loops = |path: &PathBuf| path.is_symlink() && std::fs::metadata(path).is_err_and(|error| !problem::is_absent(&error));
+    let loops =
+        |path: &PathBuf| path.is_symlink() && std::fs::metadata(path).is_err_and(|error| !problem::is_absent(&error));
     for link in children(&entry.path(&root.path)).into_iter().filter(loops) {
-        let message = t!("this link loops, which stops dsh from watching for changes", "该链接形成循环，dsh 将无法监视变化");
+        let message =
+            t!("this link loops, which stops dsh from watching for changes", "该链接形成循环，dsh 将无法监视变化");
         let symptom = Symptom::warning(env, ErrorKind::LinkLoop, &link, message, t!("delete the link", "请删除该链接"));
         symptoms.push(Symptom { fix: Fix::remove_link(root, &link), ..symptom });
     }
@@ -46,12 +48,17 @@ pub(super) fn examine(workspace: &Workspace, id: RootId, entry: &Entry) -> Vec<S
 fn duplicate(workspace: &Workspace, root: RootId, entry: &Entry, path: &Path) -> Option<Symptom> {
     let skill = describe(workspace, root, entry);
     let (Status::Shadowed, Some(reason)) = (skill.status, &skill.reason) else { return None };
-    let message = t!("another skill is called `{name}` too", "另一个技能也叫 `{name}`", name = skill.name).because(reason);
-    let advice = t!("remove or rename one of them, unless that is what you want", "如非有意如此，请移除或重命名其中一个");
+    let message =
+        t!("another skill is called `{name}` too", "另一个技能也叫 `{name}`", name = skill.name).because(reason);
+    let advice =
+        t!("remove or rename one of them, unless that is what you want", "如非有意如此，请移除或重命名其中一个");
     // A copy in a higher scope is how one overrides a skill on purpose. Any other winner is an accident.
     let winner = workspace.winner(&workspace.roots.current, &skill.name, &Default::default());
     let is_on_purpose = matches!(winner, Some(Winner::Root(other, _)) if other != root);
-    Some(Symptom { loses_skill: !is_on_purpose, ..Symptom::warning(&workspace.env, ErrorKind::Duplicate, path, message, advice) })
+    Some(Symptom {
+        loses_skill: !is_on_purpose,
+        ..Symptom::warning(&workspace.env, ErrorKind::Duplicate, path, message, advice)
+    })
 }
 
 fn frontmatter_warnings(env: &Env, path: &Path, head: &Head, bytes: &[u8]) -> Vec<Symptom> {
@@ -64,7 +71,11 @@ fn frontmatter_warnings(env: &Env, path: &Path, head: &Head, bytes: &[u8]) -> Ve
             "the model sees only {DESCRIPTION_UNITS} of the description's {units} characters",
             "描述共 {units} 个字符，模型只能看到前 {DESCRIPTION_UNITS} 个"
         );
-        warn(ErrorKind::LongDescription, message, t!("put what matters first, or shorten it", "请把重点放在前面，或缩短描述"));
+        warn(
+            ErrorKind::LongDescription,
+            message,
+            t!("put what matters first, or shorten it", "请把重点放在前面，或缩短描述"),
+        );
     }
     let file = SkillText { text: String::from_utf8_lossy(bytes).into_owned() };
     if file.text.contains(&format!("description: {} #", head.description)) {
@@ -74,7 +85,11 @@ fn frontmatter_warnings(env: &Env, path: &Path, head: &Head, bytes: &[u8]) -> Ve
     // The search in the text spares most skills the parsing.
     let has_key = |key: &&str| file.text.contains(key) && file.table().iter().any(|(other, _)| other == key);
     if let Some(key) = IGNORED_KEYS.into_iter().find(has_key) {
-        warn(ErrorKind::IgnoredKey, t!("dsh ignores `{key}`", "dsh 会忽略 `{key}`"), t!("write `whenToUse`", "请写成 `whenToUse`"));
+        warn(
+            ErrorKind::IgnoredKey,
+            t!("dsh ignores `{key}`", "dsh 会忽略 `{key}`"),
+            t!("write `whenToUse`", "请写成 `whenToUse`"),
+        );
     }
     symptoms
 }

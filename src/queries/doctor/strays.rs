@@ -22,11 +22,17 @@ pub(super) fn examine(workspace: &Workspace, root: &Root, name: &str) -> Option<
 
     if let Some(link) = [path.clone(), path.join(MAIN)].iter().find(|path| path.is_symlink() && !path.exists()) {
         let target = paths::real(link);
-        let message = t!("this links to {target}, which does not exist", "该链接指向的 {target} 不存在", target = target.display());
+        let message = t!(
+            "this links to {target}, which does not exist",
+            "该链接指向的 {target} 不存在",
+            target = target.display()
+        );
         let advice = t!("restore its target, or delete the link", "请恢复目标，或删除该链接");
         return Some(Symptom::loss(env, ErrorKind::DeadLink, link, message, advice));
     }
-    let is_misspelt = |file: &PathBuf| MISSPELT_MAINS.iter().any(|main| file.file_name().unwrap_or_default().eq_ignore_ascii_case(main));
+    let is_misspelt = |file: &PathBuf| {
+        MISSPELT_MAINS.iter().any(|main| file.file_name().unwrap_or_default().eq_ignore_ascii_case(main))
+    };
     if let Some(main) = children(&path).into_iter().find(|file| is_misspelt(file) && file.is_file()) {
         return Some(misnamed(workspace, root, &main, MAIN));
     }
@@ -40,7 +46,13 @@ pub(super) fn examine(workspace: &Workspace, root: &Root, name: &str) -> Option<
         return Some(misnamed(workspace, root, &path, &format!("{}.md", &name[..name.len() - ".md".len()])));
     }
     if ARCHIVE_ENDINGS.iter().any(|ending| lower.ends_with(ending)) {
-        let mut symptom = Symptom::warning(env, ErrorKind::Archive, &path, t!("dsh does not open archives", "dsh 不会打开压缩包"), Default::default());
+        let mut symptom = Symptom::warning(
+            env,
+            ErrorKind::Archive,
+            &path,
+            t!("dsh does not open archives", "dsh 不会打开压缩包"),
+            Default::default(),
+        );
         symptom.problem = symptom.problem.remedy(Remedy::AddPath { path: env.show(&path), name: None });
         return Some(symptom);
     }
@@ -52,7 +64,8 @@ fn misnamed(workspace: &Workspace, root: &Root, path: &Path, right: &str) -> Sym
     let mut symptom = Symptom::loss(&workspace.env, ErrorKind::Misnamed, path, message, t!("rename it", "请重命名"));
     let renamed = path.with_file_name(right);
     if !renamed.exists() {
-        symptom.fix = Fix::new(root, Op::rename(path.to_owned(), renamed), vec![t!("renamed to {right}", "已重命名为 {right}")]);
+        symptom.fix =
+            Fix::new(root, Op::rename(path.to_owned(), renamed), vec![t!("renamed to {right}", "已重命名为 {right}")]);
     }
     symptom
 }
@@ -62,7 +75,9 @@ fn find_nested(folder: &Path, depth: usize) -> Option<PathBuf> {
         return None;
     }
     let mut folders = children(folder).into_iter().filter(|path| path.is_dir() && !path.is_symlink());
-    folders.find_map(|inner| if inner.join(MAIN).is_file() { Some(inner.join(MAIN)) } else { find_nested(&inner, depth - 1) })
+    folders.find_map(
+        |inner| if inner.join(MAIN).is_file() { Some(inner.join(MAIN)) } else { find_nested(&inner, depth - 1) },
+    )
 }
 
 fn nested(workspace: &Workspace, folder: &Path, main: &Path) -> Symptom {
@@ -70,7 +85,10 @@ fn nested(workspace: &Workspace, folder: &Path, main: &Path) -> Symptom {
     let advice = t!("dsh has another copy of it, so this one can go", "dsh 已有它的另一个副本，这一份可以删除");
     let mut symptom = Symptom::warning(&workspace.env, ErrorKind::Nested, main, message, advice);
 
-    let name = Content::File(main.to_owned()).bytes(limits::SKILL_FILE_BYTES).ok().and_then(|bytes| repair::intended_name(&bytes));
+    let name = Content::File(main.to_owned())
+        .bytes(limits::SKILL_FILE_BYTES)
+        .ok()
+        .and_then(|bytes| repair::intended_name(&bytes));
     if name.is_none_or(|name| workspace.winner(&workspace.roots.current, &name, &Default::default()).is_none()) {
         symptom.loses_skill = true;
         symptom.problem = symptom.problem.remedy(Remedy::AddPath { path: workspace.env.show(folder), name: None });

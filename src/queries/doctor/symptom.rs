@@ -54,7 +54,8 @@ impl Fix {
 pub(super) fn children(folder: &Path) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
     let is_skipped = |name: &str| name == ".git" || tree::is_generated(name);
-    let mut paths: Vec<_> = entries.filter(|entry| !is_skipped(&entry.file_name().to_string_lossy())).map(|entry| entry.path()).collect();
+    let mut paths: Vec<_> =
+        entries.filter(|entry| !is_skipped(&entry.file_name().to_string_lossy())).map(|entry| entry.path()).collect();
     paths.sort_unstable();
     paths
 }

@@ -16,7 +16,12 @@ use crate::state::{Claim, Owner, Via};
 use crate::workspace::{Declaration, DeclaredSource, Edit, Removal, RootId, SkillId, Workspace};
 
 /// What is wanted of every name that this run has a reason to look at.
-pub(crate) fn decide_all(workspace: &Workspace, edit: &Edit, sourced: &SourcedSkills, owners: &Owners) -> DesiredSkills {
+pub(crate) fn decide_all(
+    workspace: &Workspace,
+    edit: &Edit,
+    sourced: &SourcedSkills,
+    owners: &Owners,
+) -> DesiredSkills {
     let mut decider = Decider { workspace, edit, sourced, owners, decided: DesiredSkills::new() };
     // Lower roots come first, since a higher one may copy a skill that is off in them.
     for (id, root) in workspace.roots.iter() {
@@ -87,7 +92,12 @@ impl<'w> Decider<'w> {
             Some((root, manifest, declaration)) => {
                 declaration.source().map(|source| Origin { root: *root, declaration, source, manifest: *manifest })
             }
-            None => declaration.source().map(|source| Origin { root: skill.root, declaration: &declaration, source, manifest: source.manifest() }),
+            None => declaration.source().map(|source| Origin {
+                root: skill.root,
+                declaration: &declaration,
+                source,
+                manifest: source.manifest(),
+            }),
         };
 
         let rule = declaration.rule().or_else(|| origin.as_ref()?.declaration.rule());
@@ -99,7 +109,9 @@ impl<'w> Decider<'w> {
             is_sourceless: origin.is_none() && workspace.dormant_layer(skill.root, &skill.name).is_none(),
             files_owner: source_manifest.or(rule_manifest).and_then(|manifest| owners.of(manifest)),
             state_owner: rule_manifest.or(source_manifest).and_then(|manifest| owners.of(manifest)),
-            has_personal_files: origin.as_ref().is_some_and(|origin| self.is_personal(skill.root, origin.source.line.section)),
+            has_personal_files: origin
+                .as_ref()
+                .is_some_and(|origin| self.is_personal(skill.root, origin.source.line.section)),
             has_personal_state: rule.is_some_and(|rule| self.is_personal(skill.root, rule.line.section)),
             claims: self.claims(&declaration),
             carried: edit.carried.get(skill).cloned(),
@@ -129,7 +141,9 @@ impl<'w> Decider<'w> {
             return None;
         }
         let mut feeds = self.workspace.roots[skill.root].copies_from.iter().copied();
-        let (from, manifest) = feeds.find(|&(from, manifest)| self.edit.reconciles(manifest) && self.sourced.get(from, &skill.name).is_some())?;
+        let (from, manifest) = feeds.find(|&(from, manifest)| {
+            self.edit.reconciles(manifest) && self.sourced.get(from, &skill.name).is_some()
+        })?;
         Some((from, manifest, self.workspace.declaration(from, &skill.name)))
     }
 
@@ -146,7 +160,8 @@ impl<'w> Decider<'w> {
         let mut claimants: Vec<_> = by_source.into_iter().chain(by_entries).collect();
         claimants.dedup_by_key(|(manifest, _)| *manifest);
         claimants.retain(|(manifest, _)| self.edit.reconciles(*manifest));
-        let claim = |(manifest, has_source)| Some(Claim { owner: Owner::clone(&*self.owners.of(manifest)?), has_source });
+        let claim =
+            |(manifest, has_source)| Some(Claim { owner: Owner::clone(&*self.owners.of(manifest)?), has_source });
         claimants.into_iter().filter_map(claim).collect()
     }
 
@@ -242,12 +257,15 @@ impl<'w> Decider<'w> {
 
     /// `manual`, `frontmatter` and `patch` change the installed copy, so there must be something to install.
     fn needs_source(&self, name: &str, declaration: &Declaration) -> Option<Problem> {
-        let manual = declaration.rule().filter(|rule| rule.is_exact && rule.state == State::Manual).map(|rule| rule.line);
-        let tailored = declaration.entries.iter().filter(|(_, entry)| entry.patch.is_some() || !entry.frontmatter.is_empty());
+        let manual =
+            declaration.rule().filter(|rule| rule.is_exact && rule.state == State::Manual).map(|rule| rule.line);
+        let tailored =
+            declaration.entries.iter().filter(|(_, entry)| entry.patch.is_some() || !entry.frontmatter.is_empty());
         let mut lines = manual.into_iter().chain(tailored.map(|(line, _)| *line));
         let line = lines.find(|line| self.edit.reconciles(line.section.manifest))?;
 
-        let message = t!("`manual`, `frontmatter` and `patch` need a source", "`manual`、`frontmatter` 和 `patch` 需要有来源");
+        let message =
+            t!("`manual`, `frontmatter` and `patch` need a source", "`manual`、`frontmatter` 和 `patch` 需要有来源");
         Some(Problem::new(ErrorKind::NeedsSource, message).within(self.workspace.manifests.position(line)).hint(t!(
             "give it `path`, `url` or `git`; if a collection has renamed or dropped `{name}`, rename or delete the line",
             "请为它指定 `path`、`url` 或 `git`；如果集合中的 `{name}` 已改名或删除，请相应地修改或删除该行"

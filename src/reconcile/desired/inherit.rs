@@ -24,11 +24,18 @@ struct LowerRoot<'a> {
 }
 
 /// What to install for `skill`; `None` if its root has a copy of its own, or a lower one will offer it.
-pub(super) fn recipe(workspace: &Workspace, owners: &Owners, decided: &DesiredSkills, skill: &SkillId) -> Option<Result<Recipe>> {
+pub(super) fn recipe(
+    workspace: &Workspace,
+    owners: &Owners,
+    decided: &DesiredSkills,
+    skill: &SkillId,
+) -> Option<Result<Recipe>> {
     let name = &*skill.name;
     let install = workspace.install(skill.root, name);
     // An install that came from anything but the skill's own entry goes, now that nothing gives it a source.
-    let will_go = |entry: &Entry| install.is_some_and(|install| install.via != Via::Entry && install.file_name == entry.file_name);
+    let will_go = |entry: &Entry| {
+        install.is_some_and(|install| install.via != Via::Entry && install.file_name == entry.file_name)
+    };
     if !loadable_copies(workspace, skill.root, name).all(will_go) {
         return None;
     }
@@ -60,11 +67,21 @@ pub(super) fn recipe(workspace: &Workspace, owners: &Owners, decided: &DesiredSk
     Some(files.map(|files| Recipe::plain(name, files, root.scope().to_string(), Via::Inherited)))
 }
 
-fn loadable_copies<'w>(workspace: &'w Workspace, root: RootId, name: &str) -> impl Iterator<Item = &'w Entry> + use<'w> {
+fn loadable_copies<'w>(
+    workspace: &'w Workspace,
+    root: RootId,
+    name: &str,
+) -> impl Iterator<Item = &'w Entry> + use<'w> {
     workspace.copies(root, name).filter(|entry| entry.head().is_some())
 }
 
-fn look_at<'a>(workspace: &'a Workspace, owners: &Owners, root: RootId, name: &str, desired: Option<&'a Desired>) -> LowerRoot<'a> {
+fn look_at<'a>(
+    workspace: &'a Workspace,
+    owners: &Owners,
+    root: RootId,
+    name: &str,
+    desired: Option<&'a Desired>,
+) -> LowerRoot<'a> {
     let state = desired.and_then(|desired| desired.state);
     let is_switched_on = matches!(state, Some(State::Enabled | State::Manual));
     // With no state left, this run reverts what an earlier one did to turn the skill off.
@@ -79,7 +96,9 @@ fn look_at<'a>(workspace: &'a Workspace, owners: &Owners, root: RootId, name: &s
         _ => true,
     };
     let copies: Vec<_> = loadable_copies(workspace, root, name).filter(stays).collect();
-    let will_be_on = |entry: &&Entry| entry.on || is_switched_on || reverted.is_some_and(|hold| hold.renamed.contains(&entry.file_name));
+    let will_be_on = |entry: &&Entry| {
+        entry.on || is_switched_on || reverted.is_some_and(|hold| hold.renamed.contains(&entry.file_name))
+    };
     let recipe = desired.and_then(Desired::recipe);
     LowerRoot {
         root,

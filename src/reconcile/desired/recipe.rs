@@ -173,7 +173,10 @@ pub(crate) fn main_text(files: &[(String, NewFile)]) -> Result<SkillText> {
     Ok(SkillText { text: String::from_utf8_lossy(&main_bytes(files)?).into_owned() })
 }
 
-pub(crate) fn edit_main(files: &mut [(String, NewFile)], edit: impl FnOnce(&mut SkillText) -> Result<(), Text>) -> Result<()> {
+pub(crate) fn edit_main(
+    files: &mut [(String, NewFile)],
+    edit: impl FnOnce(&mut SkillText) -> Result<(), Text>,
+) -> Result<()> {
     let mut file = main_text(files)?;
     edit(&mut file).map_err(unloadable)?;
     set_main(files, &file);

@@ -103,7 +103,11 @@ fn as_edit_leaves_it(skill: SourcedSkill, edit: &Edit) -> Result<SourcedSkill> {
 }
 
 /// Reads the skills source by source, since a source fetches and caches best in batches.
-fn read_all<'w>(workspace: &Workspace, lookups: Vec<Lookup<'w>>, staging: Option<&dyn EarlyStaging>) -> Vec<Answer<'w>> {
+fn read_all<'w>(
+    workspace: &Workspace,
+    lookups: Vec<Lookup<'w>>,
+    staging: Option<&dyn EarlyStaging>,
+) -> Vec<Answer<'w>> {
     // One skill of each remote source goes first, so that the threads don't all queue for the same one.
     let mut seen = HashSet::default();
     let remote = lookups.iter().filter(|lookup| lookup.declared.spec.kind != Kind::Path);
@@ -147,7 +151,12 @@ fn open_source(workspace: &Workspace, Lookup { name, declared, .. }: &Lookup) ->
     }
 }
 
-fn read_batch<'w>(workspace: &Workspace, source: &Arc<Source>, batch: Vec<Lookup<'w>>, staging: Option<&dyn EarlyStaging>) -> Vec<Answer<'w>> {
+fn read_batch<'w>(
+    workspace: &Workspace,
+    source: &Arc<Source>,
+    batch: Vec<Lookup<'w>>,
+    staging: Option<&dyn EarlyStaging>,
+) -> Vec<Answer<'w>> {
     let mut answers = Vec::new();
     let mut located = Vec::new();
     for (found, lookup) in locate(source, &batch).into_iter().zip(batch) {
@@ -202,7 +211,11 @@ fn pick(layout: Option<&Layout>, lookup: &Lookup) -> Result<Found> {
     namesakes.min_by_key(|found| found.path != member.found.path).cloned().ok_or_else(missing)
 }
 
-fn check_pin(workspace: &Workspace, Lookup { name, declared, .. }: &Lookup, skill: SourcedSkill) -> Result<SourcedSkill> {
+fn check_pin(
+    workspace: &Workspace,
+    Lookup { name, declared, .. }: &Lookup,
+    skill: SourcedSkill,
+) -> Result<SourcedSkill> {
     let differs = workspace.pin(name, declared).is_some_and(|pin| pin.digest() != Some(skill.tree.digest));
     if differs && !workspace.pins.refresh.covers(name) {
         let message = t!("its content does not match the digest in skills.lock", "内容与 skills.lock 中的摘要不符");

@@ -31,7 +31,8 @@ pub(super) fn read(root: &Path, site: &Site, install: &Install, cache: &Cache<Dr
     let metas: Vec<_> = install.files.iter().map(|file| fingerprint.see(&base, &site.inner(&file.path))).collect();
 
     let condition = |(file, meta): (&OwnedFile, std::io::Result<Metadata>)| {
-        let is_same = || Digest::of_file(&under(&base, &site.inner(&file.path))).is_ok_and(|digest| digest == file.digest);
+        let is_same =
+            || Digest::of_file(&under(&base, &site.inner(&file.path))).is_ok_and(|digest| digest == file.digest);
         match meta {
             Ok(meta) if meta.is_file() && is_same() => Condition::Intact,
             Err(error) if is_absent(&error) => Condition::Missing,

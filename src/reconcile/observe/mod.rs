@@ -8,7 +8,9 @@ mod site;
 mod sources_in_roots;
 mod three_way;
 
-pub(crate) use self::observed::{Mask, Observed, SkillCopy, Verdict};
+pub(crate) use self::observed::{Mask, SkillCopy, Verdict};
 pub(crate) use self::observer::{SkillFacts, observe_all};
 pub(crate) use self::site::Site;
-pub(crate) use self::three_way::{FileOnDisk, ThreeWayFiles};
+pub(crate) use self::three_way::ThreeWayFiles;
+#[cfg(test)]
+pub(crate) use self::{observed::Observed, three_way::FileOnDisk};

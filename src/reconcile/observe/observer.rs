@@ -45,7 +45,13 @@ impl SkillFacts {
 }
 
 /// The facts of every desired skill, lower roots first.
-pub(crate) fn observe_all(workspace: &Workspace, desired: DesiredSkills, sourced: &SourcedSkills, bases: &Bases, side: Side) -> Vec<SkillFacts> {
+pub(crate) fn observe_all(
+    workspace: &Workspace,
+    desired: DesiredSkills,
+    sourced: &SourcedSkills,
+    bases: &Bases,
+    side: Side,
+) -> Vec<SkillFacts> {
     let mut skills = Vec::with_capacity(desired.values().map(|in_root| in_root.len()).sum());
     for (root, in_root) in desired {
         let records = workspace.records(root);
@@ -101,7 +107,8 @@ fn read_files<'a>(workspace: &Workspace, skills: impl Iterator<Item = &'a mut Sk
             let Some(recipe) = skill.desired.recipe() else { return };
             let root = &workspace.roots[skill.id.root];
             let is_shared = root.info.project.is_some() && !skill.desired.has_personal_files;
-            let files = fetched.clone().and_then(|()| ThreeWayFiles::read(root, recipe, skill.install(), is_shared, bases));
+            let files =
+                fetched.clone().and_then(|()| ThreeWayFiles::read(root, recipe, skill.install(), is_shared, bases));
             skill.observed.files = Some(files.into());
         });
     });
@@ -112,7 +119,8 @@ fn find_copies(workspace: &Workspace, id: RootId, skills: &mut [SkillFacts], sid
     // An entry belongs to the name that it was installed under, whatever its frontmatter says by now.
     let mut names = HashMap::<String, SkillName>::default();
     let installs = workspace.records(id).iter().filter_map(|(name, record)| Some((record.install.as_ref()?, name)));
-    let installed: HashMap<_, _> = installs.map(|(install, name)| (install.file_name.as_str(), name.as_str())).collect();
+    let installed: HashMap<_, _> =
+        installs.map(|(install, name)| (install.file_name.as_str(), name.as_str())).collect();
     // Once the user has chosen a side, an entry that is in a skill's way is that skill's too.
     if side != Side::Neither {
         for skill in skills.iter() {
@@ -121,14 +129,16 @@ fn find_copies(workspace: &Workspace, id: RootId, skills: &mut [SkillFacts], sid
             }
         }
     }
-    let owner_of = |file_name: &str| installed.get(file_name).copied().or_else(|| names.get(file_name).map(|name| &**name));
+    let owner_of =
+        |file_name: &str| installed.get(file_name).copied().or_else(|| names.get(file_name).map(|name| &**name));
 
     let root = &workspace.roots[id];
     for skill in skills {
         skill.observed.copies = copies_of(skill, root, &owner_of);
         skill.observed.mask = mask_of(&skill.id.name, root);
         if let Some(Ok(files)) = skill.observed.files.as_deref_mut() {
-            files.taken_by = owner_of(&files.site.file_name).filter(|other| *other != &*skill.id.name).map(String::from);
+            files.taken_by =
+                owner_of(&files.site.file_name).filter(|other| *other != &*skill.id.name).map(String::from);
         }
     }
 }
@@ -136,7 +146,8 @@ fn find_copies(workspace: &Workspace, id: RootId, skills: &mut [SkillFacts], sid
 fn copies_of<'a>(skill: &SkillFacts, root: &Root, owner_of: &dyn Fn(&str) -> Option<&'a str>) -> Vec<SkillCopy> {
     let name = &*skill.id.name;
     let installed = skill.install().map(|install| &install.file_name);
-    let wanted = skill.observed.three_way().map(|files| &files.site.file_name).filter(|wanted| Some(*wanted) != installed);
+    let wanted =
+        skill.observed.three_way().map(|files| &files.site.file_name).filter(|wanted| Some(*wanted) != installed);
     let ours = installed.into_iter().chain(wanted).filter(|file_name| owner_of(file_name) == Some(name));
 
     // A pattern, or pruning, passes over what dsh can't load.
@@ -165,14 +176,20 @@ fn read_costly_facts(workspace: &Workspace, sourced: &SourcedSkills, skills: &mu
         let root = &workspace.roots[skill.id.root];
         let observed = &skill.observed;
         let copies = observed.copies.iter().map(|copy| &copy.site);
-        let sites: Vec<_> = copies.chain(&observed.installed_at).chain(observed.three_way().map(|files| &files.site)).cloned().collect();
+        let sites: Vec<_> = copies
+            .chain(&observed.installed_at)
+            .chain(observed.three_way().map(|files| &files.site))
+            .cloned()
+            .collect();
 
-        let holding_sources = sites.iter().filter(|site| !sources.is_empty() && sources.contains(&site.path(&root.path)));
+        let holding_sources =
+            sites.iter().filter(|site| !sources.is_empty() && sources.contains(&site.path(&root.path)));
         skill.observed.sources = holding_sources.map(|site| site.file_name.clone()).collect();
 
         let is_personal = skill.desired.has_personal_files || skill.desired.has_personal_state;
         if is_personal && !skill.observed.copies.is_empty() {
-            let tracked = tracked_by_root.entry(skill.id.root).or_insert_with(|| git::tracked_in(&root.path).unwrap_or_default());
+            let tracked =
+                tracked_by_root.entry(skill.id.root).or_insert_with(|| git::tracked_in(&root.path).unwrap_or_default());
             let sites = sites.iter().filter(|site| tracked.contains(&*site.path(Path::new("")).to_string_lossy()));
             skill.observed.tracked = sites.map(|site| site.file_name.clone()).collect();
         }

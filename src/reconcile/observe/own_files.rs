@@ -16,7 +16,8 @@ pub(super) fn beside(install: &Install, folder: &Path) -> Vec<String> {
         return Vec::new();
     }
     let folders: BTreeSet<_> = install.files.iter().flat_map(|file| paths::parents(&file.path)).chain([""]).collect();
-    let installed: HashSet<_> = install.files.iter().map(|file| file.path.as_str()).chain(folders.iter().copied()).collect();
+    let installed: HashSet<_> =
+        install.files.iter().map(|file| file.path.as_str()).chain(folders.iter().copied()).collect();
     let mut own = Vec::new();
     for inner in folders {
         for entry in std::fs::read_dir(under(folder, inner)).into_iter().flatten().flatten() {

@@ -40,7 +40,8 @@ fn local_inputs(workspace: &Workspace, sourced: &SourcedSkills) -> HashSet<PathB
     // What is inside an archive has no path of its own to resolve.
     let is_folder = |source: &Source| source.local("").is_some_and(|path| !path.is_file());
     for collection in workspace.collections.iter().filter(|read| read.source.as_deref().is_some_and(is_folder)) {
-        inputs.extend(collection.members.values().flatten().filter_map(|member| member.source.local(&member.found.path)));
+        inputs
+            .extend(collection.members.values().flatten().filter_map(|member| member.source.local(&member.found.path)));
     }
     for skill in sourced.iter().filter_map(|(.., result)| result.as_ref().ok()) {
         if let Some(path) = skill.local_path()

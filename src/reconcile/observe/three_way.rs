@@ -72,7 +72,13 @@ impl ThreeWayFiles {
     }
 
     /// `is_shared` says that a team's git sees the root.
-    pub(super) fn read(root: &Root, recipe: &Recipe, install: Option<&Install>, is_shared: bool, bases: &Bases) -> Result<Self> {
+    pub(super) fn read(
+        root: &Root,
+        recipe: &Recipe,
+        install: Option<&Install>,
+        is_shared: bool,
+        bases: &Bases,
+    ) -> Result<Self> {
         // A flat file can't become a folder in place, nor the reverse.
         let install = install.filter(|install| install.flat == recipe.is_flat());
         let site = match install {
@@ -109,9 +115,11 @@ impl ThreeWayFiles {
             let obstacle = if self.site.flat {
                 is_odd.then_some("")
             } else {
-                let is_no_folder = |folder| std::fs::symlink_metadata(under(&top, folder)).is_ok_and(|meta| !meta.is_dir());
+                let is_no_folder =
+                    |folder| std::fs::symlink_metadata(under(&top, folder)).is_ok_and(|meta| !meta.is_dir());
                 let mut folders = [""].into_iter().chain(paths::parents(path));
-                let blocking = folders.find(|&folder| *is_obstacle.entry(folder).or_insert_with(|| is_no_folder(folder)));
+                let blocking =
+                    folders.find(|&folder| *is_obstacle.entry(folder).or_insert_with(|| is_no_folder(folder)));
                 blocking.or(is_odd.then_some(path))
             };
             let digest = if file.is_file() { Some(Digest::of_file(&file)?) } else { None };
@@ -133,7 +141,9 @@ impl ThreeWayFiles {
 
     fn try_merges(&mut self, root: &Path, recipe: &Recipe, bases: &Bases) {
         for (path, theirs) in &self.wanted.files {
-            let (Some(base), Some(ours)) = (self.base.get(path).map(|file| file.digest), self.disk[path].digest) else { continue };
+            let (Some(base), Some(ours)) = (self.base.get(path).map(|file| file.digest), self.disk[path].digest) else {
+                continue;
+            };
             if base == ours || base == theirs.digest || ours == theirs.digest {
                 continue;
             }
@@ -167,7 +177,9 @@ fn base_files(recipe: &Recipe, install: Option<&Install>) -> Vec<OwnedFile> {
         Some(install) => install.files.to_vec(),
         None => {
             let files = recipe.skill.tree.files.iter();
-            files.map(|file| OwnedFile { path: file.path.clone(), digest: file.digest, executable: file.executable }).collect()
+            files
+                .map(|file| OwnedFile { path: file.path.clone(), digest: file.digest, executable: file.executable })
+                .collect()
         }
     }
 }

@@ -74,7 +74,16 @@ fn decide<'a>(files: &'a ThreeWayFiles, path: &str, new: &NewFile, side: Side) -
 }
 
 pub(super) fn compare(root: &Path, site: &Site, files: &ThreeWayFiles, side: Side) -> FileChanges {
-    let mut comparison = Comparison { root, site, files, side, changes: FileChanges::default(), writes: Vec::new(), removed: HashSet::default(), emptied: BTreeSet::new() };
+    let mut comparison = Comparison {
+        root,
+        site,
+        files,
+        side,
+        changes: FileChanges::default(),
+        writes: Vec::new(),
+        removed: HashSet::default(),
+        emptied: BTreeSet::new(),
+    };
     comparison.remove_dropped_files();
     for (path, new) in &files.wanted.files {
         comparison.follow_source(path, new);
@@ -105,7 +114,9 @@ impl<'a> Comparison<'a> {
             let (Some(digest), None) = (here.digest, &here.obstacle) else { continue };
             let is_edited = digest != old.digest;
             if !is_edited || self.side == Side::Source {
-                self.changes.ops.push(Op::remove_file(self.site.file(self.root, path), digest).rebuildable(!is_edited, false));
+                self.changes
+                    .ops
+                    .push(Op::remove_file(self.site.file(self.root, path), digest).rebuildable(!is_edited, false));
                 self.changes.count += 1;
                 self.emptied.extend(paths::parents(path));
                 self.removed.insert(path);
@@ -160,7 +171,11 @@ impl<'a> Comparison<'a> {
         if self.side != Side::Source && !self.emptied.contains(obstacle) {
             return false;
         }
-        let target = if obstacle == path { self.site.file(self.root, path) } else { under(&self.site.path(self.root), obstacle) };
+        let target = if obstacle == path {
+            self.site.file(self.root, path)
+        } else {
+            under(&self.site.path(self.root), obstacle)
+        };
         self.changes.ops.push(Op::remove(target, Vec::new()));
         self.removed.insert(obstacle);
         true

@@ -34,8 +34,16 @@ impl Planner<'_> {
                 }
                 self.write_files(recipe, files)?;
                 self.exclude_secrets(files);
-                let owned = |(path, file): &(String, NewFile)| OwnedFile { path: path.clone(), digest: file.digest, executable: file.executable };
-                self.record_install(recipe, files.site.file_name.clone(), files.wanted.files.iter().map(owned).collect());
+                let owned = |(path, file): &(String, NewFile)| OwnedFile {
+                    path: path.clone(),
+                    digest: file.digest,
+                    executable: file.executable,
+                };
+                self.record_install(
+                    recipe,
+                    files.site.file_name.clone(),
+                    files.wanted.files.iter().map(owned).collect(),
+                );
             }
         }
         Ok(())
@@ -90,7 +98,8 @@ impl Planner<'_> {
             return Ok(());
         }
 
-        let changes = files::compare(self.context.root, if is_barred { &files.site } else { &site }, files, self.context.side);
+        let changes =
+            files::compare(self.context.root, if is_barred { &files.site } else { &site }, files, self.context.side);
         if !changes.conflicts.is_empty() {
             return Err(self.conflict(files, changes.conflicts));
         }
@@ -110,13 +119,18 @@ impl Planner<'_> {
         if files.source_holds_root {
             let path = recipe.skill.local_path().unwrap_or_default();
             let path = path.display();
-            let message = t!("the source {path} holds the folder that it would be installed in", "来源 {path} 包含了安装目录本身");
+            let message = t!(
+                "the source {path} holds the folder that it would be installed in",
+                "来源 {path} 包含了安装目录本身"
+            );
             return Err(Problem::new(ErrorKind::SourceOverlap, message)
                 .hint(t!("move the skill into a folder of its own", "请将该技能移到单独的文件夹中")));
         }
         if let Some(other) = &files.taken_by {
             let message = t!("its folder is taken by `{other}`", "它的文件夹已被 `{other}` 占用");
-            return Err(Problem::new(ErrorKind::Conflict, message).hint(t!("remove that skill first", "请先移除该技能")));
+            return Err(
+                Problem::new(ErrorKind::Conflict, message).hint(t!("remove that skill first", "请先移除该技能"))
+            );
         }
         Ok(())
     }
@@ -132,7 +146,8 @@ impl Planner<'_> {
                 Ok(Some(self.losses(self.facts.observed.own_files.clone())))
             }
             None => {
-                let rivals = self.facts.observed.copies.iter().filter(|copy| copy.site.flat != site.flat && !copy.is_dropped());
+                let rivals =
+                    self.facts.observed.copies.iter().filter(|copy| copy.site.flat != site.flat && !copy.is_dropped());
                 for rival in rivals {
                     if !is_forced {
                         return Err(self.foreign_copy(&rival.site));
@@ -218,7 +233,10 @@ impl Planner<'_> {
             Some(obstacle) => {
                 let path = stamp::under(&files.site.path(self.context.root), obstacle);
                 let path = path.display();
-                let message = t!("{path} is a link, or in the way, and nothing is written through it", "{path} 是链接或占用了路径，不会透过它写入");
+                let message = t!(
+                    "{path} is a link, or in the way, and nothing is written through it",
+                    "{path} 是链接或占用了路径，不会透过它写入"
+                );
                 Problem::new(ErrorKind::Conflict, message).remedy(Remedy::ClearObstacle(self.name().into()))
             }
             None => self.collision(&conflicts),
@@ -229,7 +247,10 @@ impl Planner<'_> {
 
     fn collision(&self, files: &[String]) -> Problem {
         let list = some_of(files);
-        let message = t!("you and the source both changed {list}, so the skill stays as it is", "你和来源都改动了 {list}，该技能保持不变");
+        let message = t!(
+            "you and the source both changed {list}, so the skill stays as it is",
+            "你和来源都改动了 {list}，该技能保持不变"
+        );
         Problem::new(ErrorKind::Conflict, message).remedy(self.choose_side())
     }
 
@@ -259,7 +280,11 @@ fn describe(recipe: &Recipe, action: Action, changes: &FileChanges) -> Vec<Text>
         details.push(t!("your edit to {list} kept", "保留了你对 {list} 的修改", list = some_of(&changes.kept)));
     }
     if !changes.merged.is_empty() {
-        details.push(t!("merged with your edit to {list}", "已与你对 {list} 的修改合并", list = some_of(&changes.merged)));
+        details.push(t!(
+            "merged with your edit to {list}",
+            "已与你对 {list} 的修改合并",
+            list = some_of(&changes.merged)
+        ));
     }
     details
 }

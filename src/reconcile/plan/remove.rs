@@ -73,7 +73,9 @@ impl Planner<'_> {
     fn surprises(&self, going: &[Site]) -> Vec<String> {
         let expected = match self.facts.install() {
             Some(install) => Some(&install.file_name),
-            None => going.first().map(|site| &site.file_name).filter(|name| name.trim_end_matches(".md") == self.name()),
+            None => {
+                going.first().map(|site| &site.file_name).filter(|name| name.trim_end_matches(".md") == self.name())
+            }
         };
         let further = going.iter().map(|site| &site.file_name).filter(|name| Some(*name) != expected);
         self.facts.observed.own_files.iter().chain(further).cloned().collect()

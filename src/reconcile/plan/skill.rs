@@ -15,7 +15,13 @@ use crate::workspace::{PlannedHolders, SkillId, Workspace};
 ///
 /// Lower roots come first, since a skill needs a mask exactly if a lower root will offer it. The skills in `left_alone`
 /// stay as they are.
-pub(crate) fn plan_all(workspace: &Workspace, skills: &[SkillFacts], owners: &Owners, side: Side, left_alone: &HashSet<SkillId>) -> (Vec<Outcome>, PlannedHolders) {
+pub(crate) fn plan_all(
+    workspace: &Workspace,
+    skills: &[SkillFacts],
+    owners: &Owners,
+    side: Side,
+    left_alone: &HashSet<SkillId>,
+) -> (Vec<Outcome>, PlannedHolders) {
     let mut holders = PlannedHolders::default();
     let mut outcomes = Vec::with_capacity(skills.len());
     for facts in skills {

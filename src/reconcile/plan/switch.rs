@@ -23,11 +23,13 @@ impl Planner<'_> {
     pub fn plan_switch(&mut self) -> Result<()> {
         let desired = &self.facts.desired;
         let owner = desired.state_owner.as_deref().or(desired.files_owner.as_deref());
-        let other_holder = self.record.hold.as_ref().map(|hold| &hold.owner).filter(|other| !self.context.owners.is_reconciled(other));
+        let other_holder =
+            self.record.hold.as_ref().map(|hold| &hold.owner).filter(|other| !self.context.owners.is_reconciled(other));
         let is_held_elsewhere = other_holder.is_some();
 
         // In a project, what the user has set outranks any other manifest, also when theirs is not being read.
-        let is_users_choice = other_holder.is_some_and(|other| other.is_user) && self.context.root_info.project.is_some();
+        let is_users_choice =
+            other_holder.is_some_and(|other| other.is_user) && self.context.root_info.project.is_some();
         if is_users_choice && owner.is_none_or(|owner| !owner.is_user) {
             return Ok(());
         }
@@ -105,7 +107,8 @@ impl Planner<'_> {
         }
         let is_still_on = self.winner().and_then(SkillCopy::loaded).is_some_and(|entry| entry.is_offered);
         // A name that this root lacks may be that of a skill which only dsh can see.
-        let may_be_a_plugins = self.facts.desired.is_named && self.facts.desired.is_sourceless && self.copies.is_empty();
+        let may_be_a_plugins =
+            self.facts.desired.is_named && self.facts.desired.is_sourceless && self.copies.is_empty();
         self.context.offered_below.is_some() || is_still_on || may_be_a_plugins
     }
 
@@ -151,7 +154,8 @@ impl Planner<'_> {
         let path = self.context.root.join(&file_name);
         if self.facts.observed.mask == Mask::Obstructed {
             let message = t!("{path} is in the way of its mask", "{path} 占用了屏蔽文件的位置", path = path.display());
-            return Err(Problem::new(ErrorKind::Conflict, message).hint(t!("delete or rename that file", "请删除或重命名该文件")));
+            return Err(Problem::new(ErrorKind::Conflict, message)
+                .hint(t!("delete or rename that file", "请删除或重命名该文件")));
         }
         self.is_masked = masked;
         if masked {
@@ -182,7 +186,9 @@ impl Planner<'_> {
     fn why_masked(&self) -> Text {
         match self.context.offered_below {
             Some(scope) => t!("hides the {scope} copy here", "在此屏蔽 {scope} 中的副本"),
-            None if self.copies.is_empty() => t!("with a mask, in case a plugin has it", "使用屏蔽文件，以防某个插件提供它"),
+            None if self.copies.is_empty() => {
+                t!("with a mask, in case a plugin has it", "使用屏蔽文件，以防某个插件提供它")
+            }
             None => t!("with a mask, since it can't be renamed", "无法重命名，改用屏蔽文件"),
         }
     }

@@ -45,8 +45,19 @@ struct Case {
 impl Case {
     fn wanting(state: Option<State>) -> Self {
         let ours = state.map(|_| Arc::new(owner("ours")));
-        let desired = Desired { state, is_named: state.is_some(), files_owner: ours.clone(), state_owner: ours, ..Desired::default() };
-        let facts = SkillFacts { id: SkillId::new(RootId::default(), "a"), desired, record: None, observed: Observed::default() };
+        let desired = Desired {
+            state,
+            is_named: state.is_some(),
+            files_owner: ours.clone(),
+            state_owner: ours,
+            ..Desired::default()
+        };
+        let facts = SkillFacts {
+            id: SkillId::new(RootId::default(), "a"),
+            desired,
+            record: None,
+            observed: Observed::default(),
+        };
         Self { facts, record: Record::default(), offered_below: None, side: Side::Neither }
     }
 
@@ -102,7 +113,9 @@ impl Case {
         files.is_foreign = files.exists && self.record.install.is_none();
         for (path, base, on_disk) in [(MAIN, TEXT, TEXT), ("f", base, on_disk)] {
             if files.exists && !base.is_empty() {
-                files.base.insert(path.into(), OwnedFile { path: path.into(), digest: Digest::of(base), executable: false });
+                files
+                    .base
+                    .insert(path.into(), OwnedFile { path: path.into(), digest: Digest::of(base), executable: false });
             }
             if files.exists {
                 let digest = (!on_disk.is_empty()).then(|| Digest::of(on_disk));
@@ -114,7 +127,8 @@ impl Case {
 
     fn outcome(mut self) -> Outcome {
         self.facts.record = self.record.owners().next().map(|_| Arc::new(self.record.clone()));
-        let owners = Owners::with_standings(vec![(owner("ours"), Standing::Reconciled), (owner("theirs"), Standing::Unread)]);
+        let owners =
+            Owners::with_standings(vec![(owner("ours"), Standing::Reconciled), (owner("theirs"), Standing::Unread)]);
         let context = Context {
             root: Path::new(""),
             root_info: &RootInfo { key: RootKey::Global, scope: Scope::Global, project: None },
@@ -163,7 +177,11 @@ fn turning_off() {
     let mask = "put _a.off.md, [disable]";
     check([
         ("a folder", off().copy(copy("a", true)), "rename a/SKILL.md, [disable]"),
-        ("every copy", off().copy(copy("a", true)).copy(copy("a.md", true)), "rename a/SKILL.md, rename a.md, [disable]"),
+        (
+            "every copy",
+            off().copy(copy("a", true)).copy(copy("a.md", true)),
+            "rename a/SKILL.md, rename a.md, [disable]",
+        ),
         ("off already", off().copy(copy("a", false)), ""),
         ("a lower copy", off().with(|case| case.offered_below = Some(Scope::Agents)), mask),
         ("a link", off().copy(SkillCopy { is_linked: true, ..copy("a", true) }), mask),
@@ -172,10 +190,16 @@ fn turning_off() {
         ("a team's", off().copy(copy("a", true)).with(|case| case.facts.desired.has_personal_state = true), mask),
         ("a name that may be a plugin's", off().with(|case| case.facts.desired.is_sourceless = true), mask),
         ("someone else's mask stays", off().copy(copy("a", false)).masked(), ""),
-        ("our idle mask goes", off().copy(copy("a", false)).masked().held_off("ours", &[], true), "remove _a.off.md, [disable]"),
+        (
+            "our idle mask goes",
+            off().copy(copy("a", false)).masked().held_off("ours", &[], true),
+            "remove _a.off.md, [disable]",
+        ),
         (
             "a file in the mask's way",
-            off().with(|case| case.offered_below = Some(Scope::Agents)).with(|case| case.facts.observed.mask = Mask::Obstructed),
+            off()
+                .with(|case| case.offered_below = Some(Scope::Agents))
+                .with(|case| case.facts.observed.mask = Mask::Obstructed),
             "!conflict",
         ),
     ]);
@@ -201,11 +225,19 @@ fn turning_on() {
 fn a_state_that_goes_is_reverted() {
     let none = || Case::wanting(None);
     check([
-        ("our rename", none().copy(copy("a", false)).held_off("ours", &["a"], false), "rename a/SKILL.md.disabled, [enable]"),
+        (
+            "our rename",
+            none().copy(copy("a", false)).held_off("ours", &["a"], false),
+            "rename a/SKILL.md.disabled, [enable]",
+        ),
         ("our mask", none().masked().held_off("ours", &[], true), "remove _a.off.md, [enable]"),
         ("what was off before us", none().copy(copy("a", false)).held_off("ours", &[], false), ""),
         ("another manifest's rename", none().copy(copy("a", false)).held_off("theirs", &["a"], false), ""),
-        ("`installed` leaves it off", Case::wanting(Some(State::Installed)).copy(copy("a", false)).held_off("ours", &["a"], false), ""),
+        (
+            "`installed` leaves it off",
+            Case::wanting(Some(State::Installed)).copy(copy("a", false)).held_off("ours", &["a"], false),
+            "",
+        ),
     ]);
 }
 
@@ -219,7 +251,9 @@ fn only_a_switch_by_someone_else_counts_as_a_toggle() {
 #[test]
 fn removing() {
     let uninstall = || Case::wanting(None).installed_by("ours").presence(Presence::Uninstall);
-    let evict = |eviction| Case::wanting(None).copy(copy("a", true)).copy(copy("a.md", true)).presence(Presence::Evict(eviction));
+    let evict = |eviction| {
+        Case::wanting(None).copy(copy("a", true)).copy(copy("a.md", true)).presence(Presence::Evict(eviction))
+    };
     let all = || Eviction::Asked(Removal::AllCopies);
     let is_source = |case: &mut Case| case.facts.observed.sources.push("a".into());
     let is_teams = |case: &mut Case| {
@@ -229,13 +263,25 @@ fn removing() {
     check([
         ("our install", uninstall(), "remove a, [remove]"),
         ("only our install", uninstall().copy(copy("a.md", true)), "remove a, [remove]"),
-        ("one that another manifest wants", uninstall().with(|case| case.record.claims.push(Claim { owner: owner("theirs"), has_source: true })), ""),
+        (
+            "one that another manifest wants",
+            uninstall().with(|case| case.record.claims.push(Claim { owner: owner("theirs"), has_source: true })),
+            "",
+        ),
         ("every copy", evict(all()), "remove a, remove a.md, [remove]"),
         ("one copy", evict(Eviction::Asked(Removal::OneCopy("a.md".into()))), "remove a.md, [remove]"),
         ("a source, when asked", evict(all()).with(is_source), "!source-overlap"),
         ("a source, when pruning", evict(Eviction::Pruned).with(is_source), "remove a.md, [remove]"),
-        ("another manifest's", Case::wanting(None).installed_by("theirs").presence(Presence::Evict(all())), "!conflict"),
-        ("a team's", Case::wanting(None).copy(copy("a", true)).with(is_teams).presence(Presence::Evict(all())), "put _a.off.md, [disable]"),
+        (
+            "another manifest's",
+            Case::wanting(None).installed_by("theirs").presence(Presence::Evict(all())),
+            "!conflict",
+        ),
+        (
+            "a team's",
+            Case::wanting(None).copy(copy("a", true)).with(is_teams).presence(Presence::Evict(all())),
+            "put _a.off.md, [disable]",
+        ),
     ]);
 }
 

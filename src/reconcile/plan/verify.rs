@@ -17,7 +17,9 @@ impl Planner<'_> {
 
     /// The winner, unless a mask sorts before it.
     fn unmasked_winner(&self) -> Option<&SkillCopy> {
-        let sorts_first = |copy: &SkillCopy| collate(self.context.locale, &copy.site.file_name, &mask::file_name(self.name())).is_lt();
+        let sorts_first = |copy: &SkillCopy| {
+            collate(self.context.locale, &copy.site.file_name, &mask::file_name(self.name())).is_lt()
+        };
         self.winner().filter(|copy| !self.is_masked || sorts_first(copy))
     }
 
@@ -31,7 +33,9 @@ impl Planner<'_> {
 
     pub fn check_hidden(&self) -> Result<()> {
         match self.unmasked_winner() {
-            Some(copy) if self.is_masked && copy.loaded().is_some_and(|entry| entry.is_offered) => Err(self.shadowed_by(copy)),
+            Some(copy) if self.is_masked && copy.loaded().is_some_and(|entry| entry.is_offered) => {
+                Err(self.shadowed_by(copy))
+            }
             _ => Ok(()),
         }
     }
@@ -68,7 +72,8 @@ impl Planner<'_> {
 
     fn shadowed_by(&self, copy: &SkillCopy) -> Problem {
         let path = copy.site.path(self.context.root);
-        let message = t!("dsh takes {path} instead, which sorts first", "dsh 会改用排序更靠前的 {path}", path = path.display());
+        let message =
+            t!("dsh takes {path} instead, which sorts first", "dsh 会改用排序更靠前的 {path}", path = path.display());
         Problem::new(ErrorKind::Shadowed, message).hint(t!("move that copy out of the root", "请将该副本移出技能目录"))
     }
 
@@ -81,7 +86,8 @@ impl Planner<'_> {
                 "{path} is behind a link, in a source or tracked by git, so it is not renamed",
                 "{path} 位于链接之后、来源之中或被 git 跟踪，因此不会重命名"
             );
-            return Problem::new(ErrorKind::Conflict, message).hint(t!("take `.disabled` off its name yourself", "请自行去掉文件名中的 `.disabled`"));
+            return Problem::new(ErrorKind::Conflict, message)
+                .hint(t!("take `.disabled` off its name yourself", "请自行去掉文件名中的 `.disabled`"));
         };
         let remedy = match self.record.install {
             Some(_) => Remedy::CorrectOrDiscardEdit(self.name().into()),
