@@ -419,6 +419,13 @@ pub(crate) fn to_value(document: impl Serialize) -> serde_json::Value {
     serde_json::to_value(document).expect("wire types hold only strings, numbers, lists and structs")
 }
 
+impl crate::Problem {
+    /// The problem as `--json` prints it, with its sentences in `lang`.
+    pub fn json(&self, lang: Lang) -> serde_json::Value {
+        to_value(Problem::new(self, Reader::CommandLine(lang)))
+    }
+}
+
 impl crate::Listing {
     /// The listing as `list --json` prints it, with its sentences in `lang`.
     pub fn json(&self, lang: Lang) -> serde_json::Value {

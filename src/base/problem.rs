@@ -2,8 +2,6 @@
 
 use std::{fmt, io};
 
-use serde_json::{Value, json};
-
 use super::error_kind::ErrorKind;
 use super::remedy::Remedy;
 use super::text::{Lang, Text, t};
@@ -62,11 +60,6 @@ impl Problem {
             Some(remedy) => format!("{message}{}{}", lang.pick("; ", "；"), remedy.on_command_line().get(lang)),
             None => message.to_owned(),
         }
-    }
-
-    /// The problem as it appears in JSON output.
-    pub fn json(&self, lang: Lang) -> Value {
-        json!({"code": self.kind.code(), "message": self.sentence(lang), "name": self.name, "excerpt": self.excerpt})
     }
 }
 

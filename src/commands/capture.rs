@@ -1,7 +1,7 @@
 //! `capture`: saves local edits into a local source or a patch, and other programs' toggles into the manifest.
 
 use super::save_edits::{EditedSkill, note_not_captured};
-use super::toggle::set_state;
+use super::toggle::switch_skill;
 use crate::api::{Action, Change, Target};
 use crate::base::content::{Content, NewFile};
 use crate::base::stamp::is_executable;
@@ -96,7 +96,7 @@ fn capture_files(
 pub(crate) fn capture_toggles(pending: &Reconciliation, edit: &mut Edit, is_wanted: impl Fn(&SkillId) -> bool) {
     let workspace = &pending.workspace;
     for (skill, on) in toggles(pending).into_iter().filter(|(skill, _)| is_wanted(skill)) {
-        if let Err(problem) = set_state(workspace, edit, &skill, &Target::default(), on) {
+        if let Err(problem) = switch_skill(workspace, edit, &skill, &Target::default(), on) {
             edit.problems.push(problem);
             continue;
         }

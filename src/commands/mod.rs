@@ -1,4 +1,6 @@
-//! One file for each command. A command reads a workspace and returns an `Edit`; it writes nothing itself.
+//! The commands. Each reads a workspace and returns an `Edit`; it writes nothing itself.
+//!
+//! Kindred ones share a file: `enable` and `disable` are in `toggle`, and `move` and `copy` in `relocate`.
 //!
 //! `undo` and `repair` bypass the manifests, and so return a finished `Plan`.
 

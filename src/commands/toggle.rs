@@ -22,17 +22,22 @@ pub(crate) fn toggle(workspace: &Workspace, switches: &[Switch], on: bool) -> Re
         }
         let edited = workspace.with_edit(&edit)?;
         for skill in &skills {
-            let is_on_again =
+            // Dropping the pattern may have made it manual again, and a line of its own would undo that.
+            let is_manual_again =
                 on && was_off(skill) && edited.declaration(skill.root, &skill.name).state() == Some(State::Manual);
-            if is_on_again {
+            if is_manual_again {
                 edit.subjects.insert(skill.name.clone());
             } else {
-                set_state(&edited, &mut edit, skill, target, on)?;
+                switch_skill(&edited, &mut edit, skill, target, on)?;
             }
             // With a scope, the command speaks of that scope, whatever a higher one does.
+            let decides_offer = match target.scope {
+                None => true,
+                Some(scope) => on && scope == Scope::Workspace,
+            };
             let awaits_layer =
                 on && workspace.dormant_layer(skill.root, &skill.name).is_some() && !is_available(workspace, skill);
-            if target.scope.is_none_or(|scope| on && scope == Scope::Workspace) && !awaits_layer {
+            if decides_offer && !awaits_layer {
                 edit.promises.push((skill.name.clone(), on));
             }
         }
@@ -72,6 +77,7 @@ fn deciding_root(workspace: &Workspace, name: &str, on: bool) -> Result<RootId> 
     let is_managed = workspace.declaration(root, name).state().is_some() || workspace.record(root, name).is_some();
     match workspace.roots[root].scope() {
         Scope::Bundled => workspace.root_of(Scope::Global),
+        // To enable a copy that is still on is to lift the global mask. One that is off is renamed where it is.
         Scope::Agents if !is_managed && (!on || has_copy_on(root)) => workspace.root_of(Scope::Global),
         Scope::WorkspaceAgents if !is_managed && !on => workspace.root_of(Scope::Workspace),
         _ => Ok(root),
@@ -106,7 +112,7 @@ fn write_pattern(
 }
 
 /// Makes the manifests say that one skill is on, or off.
-pub(super) fn set_state(
+pub(super) fn switch_skill(
     workspace: &Workspace,
     edit: &mut Edit,
     skill: &SkillId,

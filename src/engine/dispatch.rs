@@ -77,7 +77,7 @@ impl Engine {
         Ok(plan)
     }
 
-    /// The manifests that a request reads. One that edits starts those that it may write to.
+    /// The manifests that a request reads. For one that edits, a missing manifest is started in memory.
     fn manifests_for(&self, request: &Request) -> Result<ManifestSet> {
         let (env, file) = (&self.env, self.named_manifest());
         let is_shared = match request {

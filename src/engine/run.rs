@@ -31,6 +31,7 @@ impl Engine {
     pub fn prepare(&self, request: &Request, options: &Options) -> Result<Plan> {
         // The inputs are noted first, so that a change during the planning makes the plan stale.
         let inputs = self.plan_inputs();
+        // A dry run builds no transaction, and `commit` needs one. Still nothing is written here.
         let plan = self.plan_unlocked(request, &Options { dry_run: false, ..options.clone() })?;
         Ok(Plan { inputs, ..plan })
     }

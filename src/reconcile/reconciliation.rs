@@ -1,4 +1,4 @@
-//! The first three steps of a run, and all that they work out.
+//! Decides what is wanted, observes the disk and plans each skill. `build_plan` takes it from there.
 
 use super::desired::{self, SourcedSkills};
 use super::observe::{self, SkillFacts};

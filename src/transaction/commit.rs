@@ -44,37 +44,37 @@ impl Transaction {
 
 /// Applies a transaction, or changes nothing. Returns the run's number in history, if it has an entry.
 pub(super) fn commit(state_dir: &Path, transaction: Transaction) -> Result<Option<u64>> {
-    let run = state_dir.join(PENDING);
+    let run_dir = state_dir.join(PENDING);
     let lenient = transaction.lenient;
     let discard_run = |_: &Problem| {
         // The next run clears away whatever an error here leaves behind.
-        let _ = run_folder::discard(&run);
+        let _ = run_folder::discard(&run_dir);
     };
     let journal = stage_and_write_journal(state_dir, transaction).inspect_err(discard_run)?;
     let steps = ready_steps(&journal, lenient).inspect_err(discard_run)?;
-    perform(&run, &steps)?;
+    perform(&run_dir, &steps)?;
     finish(state_dir, &journal).map_err(unfinished)
 }
 
 /// Does all that comes before the first rename. Once this returns, the next run finishes one that crashes.
 fn stage_and_write_journal(state_dir: &Path, transaction: Transaction) -> Result<Journal> {
     let Transaction { mut ops, bases, delta, state, run: summary, staging, .. } = transaction;
-    let run = state_dir.join(PENDING);
+    let run_dir = state_dir.join(PENDING);
     ops.push(write_state(state_dir, state)?);
     for op in &mut ops {
         credentials::withhold_written(op);
     }
-    let steps = layout::lay_out(&run, ops)?;
-    let staging = staging.unwrap_or_else(|| Staging::new(run.clone()));
+    let steps = layout::lay_out(&run_dir, ops)?;
+    let staging = staging.unwrap_or_else(|| Staging::new(run_dir.clone()));
     staging.finish(&steps, &bases)?;
 
     let journal = Journal { steps, delta };
     if let Some(summary) = summary {
         let bytes = serde_json::to_vec_pretty(&summary).map_err(io::Error::from)?;
-        disk::write(&run.join(history::SUMMARY), &bytes)?;
+        disk::write(&run_dir.join(history::SUMMARY), &bytes)?;
     }
-    disk::write(&run.join(JOURNAL), &frame::encode(journal::VERSION, &journal)?)?;
-    sync::all(&[run.join(history::SUMMARY), run.join(JOURNAL), state_dir.to_owned(), run])?;
+    disk::write(&run_dir.join(JOURNAL), &frame::encode(journal::VERSION, &journal)?)?;
+    sync::all(&[run_dir.join(history::SUMMARY), run_dir.join(JOURNAL), state_dir.to_owned(), run_dir])?;
     Ok(journal)
 }
 
@@ -101,7 +101,7 @@ fn ready_steps(journal: &Journal, lenient: bool) -> Result<Vec<&Step>> {
 }
 
 /// Does the renames in order, and takes them back if one fails.
-fn perform(run: &Path, steps: &[&Step]) -> Result<()> {
+fn perform(run_dir: &Path, steps: &[&Step]) -> Result<()> {
     let mut just_removed = HashSet::default();
     for (index, step) in steps.iter().enumerate() {
         let may_put_folder = matches!(step.op.item, Some(Item::Folder(_) | Item::Copy(_)));
@@ -109,8 +109,8 @@ fn perform(run: &Path, steps: &[&Step]) -> Result<()> {
             std::thread::sleep(WATCHER_PAUSE);
             just_removed.clear();
         }
-        if let Err(error) = step.perform(run) {
-            return Err(roll_back(run, steps, index, error, run_folder::discard));
+        if let Err(error) = step.perform(run_dir) {
+            return Err(roll_back(run_dir, steps, index, error, run_folder::discard));
         }
         if step.op.verb == Verb::Remove {
             just_removed.insert(&step.op.path);
@@ -121,53 +121,53 @@ fn perform(run: &Path, steps: &[&Step]) -> Result<()> {
 
 /// Makes the renames durable, and files the run in history. It can be repeated from any point.
 pub(super) fn finish(state_dir: &Path, journal: &Journal) -> io::Result<Option<u64>> {
-    let run = state_dir.join(PENDING);
+    let run_dir = state_dir.join(PENDING);
     let mut changed_folders = HashSet::default();
-    changed_folders.insert(run.join("old"));
+    changed_folders.insert(run_dir.join("old"));
     for step in &journal.steps {
         let changed = std::iter::once(&step.op.path).chain(&step.created_folders);
         changed_folders.extend(changed.filter_map(|path| path.parent()).map(Path::to_owned));
-        copy_from_mount_folder(step, &run)?;
-        credentials::withhold_kept(step, &run)?;
+        copy_from_mount_folder(step, &run_dir)?;
+        credentials::withhold_kept(step, &run_dir)?;
     }
-    let mount_folders = run_folder::mount_folders(&run);
+    let mount_folders = run_folder::mount_folders(&run_dir);
     if sync::is_bulk(changed_folders.len()) && mount_folders.is_empty() {
-        sync::filesystems(std::slice::from_ref(&run))?;
+        sync::filesystems(std::slice::from_ref(&run_dir))?;
     } else {
         sync::all(&Vec::from_iter(changed_folders))?;
     }
 
-    bases::adopt(&run, &state_dir.join(BASES))?;
+    bases::adopt(&run_dir, &state_dir.join(BASES))?;
     for folder in &mount_folders {
         disk::remove(folder)?;
     }
-    disk::remove(&run.join("new"))?;
+    disk::remove(&run_dir.join("new"))?;
     // History needs no copy of the old state, since the journal's delta leads back to it.
     if let Some(state_step) = journal.steps.last() {
-        disk::remove(&state_step.kept(&run))?;
+        disk::remove(&state_step.kept(&run_dir))?;
     }
 
-    if !run.join(history::SUMMARY).exists() {
-        run_folder::discard(&run)?;
+    if !run_dir.join(history::SUMMARY).exists() {
+        run_folder::discard(&run_dir)?;
         return Ok(None);
     }
-    let id = history::append(state_dir, &run)?;
+    let id = history::append(state_dir, &run_dir)?;
     // The run is complete whatever becomes of this, and the next one tries again.
     let _ = trim::trim(state_dir);
     Ok(Some(id))
 }
 
 /// Brings what a step displaced on another filesystem into the run's own folder, whole or not at all.
-fn copy_from_mount_folder(step: &Step, run: &Path) -> io::Result<()> {
+fn copy_from_mount_folder(step: &Step, run_dir: &Path) -> io::Result<()> {
     if step.mount_folder.is_none() {
         return Ok(());
     }
-    let displaced = step.displaced(run);
-    let kept = step.kept(run);
+    let displaced = step.displaced(run_dir);
+    let kept = step.kept(run_dir);
     if !paths::occupied(&displaced) || paths::occupied(&kept) {
         return Ok(());
     }
-    let partial = run.join("new").join("copy");
+    let partial = run_dir.join("new").join("copy");
     let mut written = Vec::new();
     disk::remove(&partial)?;
     disk::copy(&displaced, &partial, &mut written)?;
@@ -178,7 +178,7 @@ fn copy_from_mount_folder(step: &Step, run: &Path) -> io::Result<()> {
 /// Takes back the steps up to the one that `failed`, has `dispose` clear the run away, and returns the
 /// problem to report.
 pub(super) fn roll_back(
-    run: &Path,
+    run_dir: &Path,
     steps: &[&Step],
     failed: usize,
     cause: io::Error,
@@ -187,11 +187,11 @@ pub(super) fn roll_back(
     for (index, step) in steps.iter().enumerate().rev() {
         // A later step may be done too, if its content arrived inside a folder that an earlier one created.
         let may_be_done = index <= failed || !step.created_folders.is_empty();
-        if may_be_done && step.revert(run).is_err() {
+        if may_be_done && step.revert(run_dir).is_err() {
             return unfinished(cause);
         }
     }
-    if dispose(run).is_err() {
+    if dispose(run_dir).is_err() {
         return unfinished(cause);
     }
     let cause = Problem::from(cause);

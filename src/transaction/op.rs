@@ -133,6 +133,11 @@ impl Op {
         Self::bare(folder, Verb::Tidy)
     }
 
+    /// Says that a source can give the new content again.
+    pub fn of_source(self) -> Self {
+        self.rebuildable(false, true)
+    }
+
     /// Says for the old and the new content whether a source can give it again.
     pub fn rebuildable(mut self, old: bool, new: bool) -> Self {
         self.old.rebuildable = old;

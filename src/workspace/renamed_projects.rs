@@ -5,28 +5,34 @@ use std::sync::Arc;
 
 use super::exclude_file;
 use super::roots::{Root, Roots};
-use crate::base::Digest;
+use crate::base::{Digest, paths};
 use crate::host::MAIN;
 use crate::host::scan::Entry;
+use crate::manifest::set::ManifestSet;
 use crate::state::{Install, Owner, Record, RecordChange, RootRecords, StoredState};
 
 /// The changes that move the records of vanished projects to the roots that those have become.
-pub(super) fn record_moves(roots: &Roots, state: &StoredState) -> Vec<RecordChange> {
-    let mut moves = Vec::new();
-    let mut unrecorded: Vec<_> = roots.iter().map(|(_, root)| root).collect();
-    unrecorded.retain(|root| root.info.project.is_some() && !state.roots.contains_key(&root.info.key));
-    // A root that holds nothing is no evidence of anything, and that spares most runs the search.
-    unrecorded.retain(|root| !root.scan.entries.is_empty());
+///
+/// While a manifest still names the old path, its records wait there. Moving them would make its skills undeclared.
+pub(super) fn record_moves(roots: &Roots, manifests: &ManifestSet, state: &StoredState) -> Vec<RecordChange> {
+    let is_named = |project: &Path| {
+        let mut named = manifests.sections().filter_map(|(_, section)| section.named_project.as_deref());
+        named.any(|other| paths::real(other) == project)
+    };
+    let has_vanished = |project: &Path| !project.exists() && !is_named(project);
+    let vanished = state.roots.values().filter(|old| old.info.project.as_deref().is_some_and(has_vanished));
 
-    for root in unrecorded {
-        let is_free = |old: &&RootRecords| !moves.iter().any(|change: &RecordChange| change.root == old.info);
-        let Some(old) = state.roots.values().filter(is_free).find(|old| has_become(old, root)) else { continue };
+    let mut moves = Vec::new();
+    for old in vanished {
+        let Some((_, root)) = roots.iter().find(|(_, root)| has_become(old, root)) else { continue };
         let Some(projects) = old.info.project.as_deref().zip(root.info.project.as_deref()) else { continue };
         for (name, record) in &old.records {
             let (name, before) = (name.clone(), Some(record.clone()));
             moves.push(RecordChange { root: old.info.clone(), name: name.clone(), before, after: None });
-            let after = Some(Arc::new(moved(record, projects)));
-            moves.push(RecordChange { root: root.info.clone(), name, before: None, after });
+            if !state.records(&root.info.key).contains_key(&name) {
+                let after = Some(Arc::new(moved(record, projects)));
+                moves.push(RecordChange { root: root.info.clone(), name, before: None, after });
+            }
         }
     }
     moves
@@ -35,7 +41,7 @@ pub(super) fn record_moves(roots: &Roots, state: &StoredState) -> Vec<RecordChan
 /// Whether `root` is what was recorded as `old`, in a project that is gone from where it was.
 fn has_become(old: &RootRecords, root: &Root) -> bool {
     let Some((from, to)) = old.info.project.as_deref().zip(root.info.project.as_deref()) else { return false };
-    if old.info.scope != root.scope() || from.exists() {
+    if old.info.scope != root.scope() || root.scan.entries.is_empty() {
         return false;
     }
     // Our block in `.git/info/exclude` names the project, and moves with it.

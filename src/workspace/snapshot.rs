@@ -125,7 +125,7 @@ impl Workspace {
         self.roots.add_abandoned(&self.env, &self.manifests, &self.state);
         self.roots.scan(&self.caches.readings);
 
-        let moves = renamed_projects::record_moves(&self.roots, &self.state);
+        let moves = renamed_projects::record_moves(&self.roots, &self.manifests, &self.state);
         if !moves.is_empty() {
             self.state = self.state.with(&moves, self.state.machine.clone()).into();
             self.record_moves.extend(moves);

@@ -256,12 +256,13 @@ fn add_keeps_an_author_parameter_in_the_address() {
     assert!(world.read(".dsh/skills/x.md").contains("?author=ann"));
 }
 
-/// Renames the project's folder, corrects the manifest, and applies it.
+/// Renames the project's folder, applies before and after the manifest is corrected, and expects no change.
 fn rename_project(world: &mut World) {
     world.rename("project", "renamed");
     world.cwd = world.path("renamed");
+    assert!(world.ok("apply --json").changes().is_empty());
     world.replace(MANIFEST, "~/project\"", "~/renamed\"");
-    world.ok("apply");
+    assert!(world.ok("apply --json").changes().is_empty());
 }
 
 #[test]
@@ -297,4 +298,23 @@ fn a_skill_in_a_renamed_project_is_still_updated_and_removed() {
     world.ok("apply --force");
     assert_eq!(world.offered(), "");
     assert!(!world.read("renamed/.git/info/exclude").contains(".dsh/skills"));
+}
+
+#[test]
+fn a_change_in_a_lower_scope_settles_the_mask_of_a_projects_manifest() {
+    let world = World::new();
+    world.skills("src", "a");
+    world.ok("add ../src/a --shared --state disabled");
+    world.ok("add ../src/a --scope global");
+    assert_eq!(world.offered(), "");
+    world.ok("plan --check");
+
+    world.ok("disable a --scope global");
+    assert!(!world.has("project/.dsh/skills/_a.off.md"));
+    world.ok("plan --check");
+
+    world.ok("enable a --scope global");
+    world.ok("remove a --scope workspace --yes");
+    assert_eq!(world.offered(), "a");
+    world.ok("plan --check");
 }

@@ -210,3 +210,13 @@ fn the_library_example_runs() {
         ["install haiku: dsh offers 1", "disable haiku: dsh offers 0", "enable haiku: dsh offers 1"]
     );
 }
+
+#[test]
+fn the_manual_lists_every_error_code_once() {
+    let rows = include_str!("../../docs/errors.md").lines().filter_map(|line| line.strip_prefix("| `"));
+    let mut listed: Vec<_> = rows.map(|row| row.split('`').next().unwrap()).collect();
+    let mut codes: Vec<_> = dsh_skills::ErrorKind::ALL.iter().map(|kind| kind.code()).collect();
+    listed.sort_unstable();
+    codes.sort_unstable();
+    assert_eq!(listed, codes);
+}

@@ -95,7 +95,7 @@ pub(super) struct Subset {
 
 // The arguments of a command that edits the skills that it names.
 #[derive(Args)]
-pub(super) struct Edit {
+pub(super) struct SkillArgs {
     #[arg(value_name = "NAME", required = true, add = skills(), help = say("Skills, or patterns in quotes", "技能名，或带引号的模式"))]
     pub names: Vec<String>,
     #[command(flatten)]
@@ -108,7 +108,7 @@ pub(super) struct Edit {
 #[derive(Args)]
 pub(super) struct Transfer {
     #[command(flatten)]
-    pub edit: Edit,
+    pub edit: SkillArgs,
     #[arg(long, value_parser = scopes(), help = say("The scope to put them in; --scope is where they are", "目标范围；--scope 是它们当前所在的范围"))]
     pub to: Scope,
 }
@@ -186,14 +186,14 @@ pub(super) enum Command {
     #[command(aliases = ["install"])]
     Add(Add),
     #[command(about = say("Turn skills on", "启用技能"), after_help = example("enable review 'lark-*'\nenable pdf --scope workspace"))]
-    Enable(Edit),
+    Enable(SkillArgs),
     #[command(about = say("Turn skills off", "停用技能"), after_help = example("disable review 'lark-*'\ndisable pdf --scope workspace"))]
-    Disable(Edit),
+    Disable(SkillArgs),
     #[command(about = say("Remove skills to history; their sources stay", "将技能移入历史；来源不会被删除"), after_help = example("remove review"))]
     #[command(aliases = ["uninstall", "rm"])]
     Remove {
         #[command(flatten)]
-        edit: Edit,
+        edit: SkillArgs,
         #[arg(short, long, help = say("Don't ask", "不询问"))]
         yes: bool,
     },
@@ -394,7 +394,7 @@ impl TargetFlags {
     }
 }
 
-impl Edit {
+impl SkillArgs {
     pub fn switch(&self) -> Switch {
         Switch { names: self.names.clone(), target: self.target.target() }
     }

@@ -11,7 +11,7 @@ use crate::base::{ErrorKind, Problem, Result, t};
 use crate::host::Scope;
 use crate::manifest::State;
 use crate::manifest::set::{ManifestId, Role, SectionId};
-use crate::reconcile::owners::Owners;
+use crate::reconcile::owners::{Owners, Standing};
 use crate::state::{Claim, Owner, Via};
 use crate::workspace::{Declaration, DeclaredSource, Edit, Removal, RootId, SkillId, Workspace};
 
@@ -113,6 +113,7 @@ impl<'w> Decider<'w> {
                 .as_ref()
                 .is_some_and(|origin| self.is_personal(skill.root, origin.source.line.section)),
             has_personal_state: rule.is_some_and(|rule| self.is_personal(skill.root, rule.line.section)),
+            renews_hold: self.renews_hold(skill),
             claims: self.claims(&declaration),
             carried: edit.carried.get(skill).cloned(),
             ..Desired::default()
@@ -131,8 +132,15 @@ impl<'w> Decider<'w> {
 
         let record = workspace.record(skill.root, &skill.name);
         let is_recorded = record.is_some_and(|record| record.owners().any(|owner| owners.is_reconciled(owner)));
-        let is_untouched = !is_asked && !is_recorded && matches!(desired.presence, Presence::Keep);
-        if is_untouched { None } else { Some(desired) }
+        let is_due = is_asked || is_recorded || desired.renews_hold;
+        if is_due || !matches!(desired.presence, Presence::Keep) { Some(desired) } else { None }
+    }
+
+    /// A command that changes a skill in one root can make a mask needed, or needless, in a higher one.
+    fn renews_hold(&self, skill: &SkillId) -> bool {
+        let hold = self.workspace.record(skill.root, &skill.name).and_then(|record| record.hold.as_ref());
+        let is_held_off = hold.is_some_and(|hold| !hold.on && self.owners.standing(&hold.owner) == Standing::Read);
+        is_held_off && self.edit.subjects.contains(&skill.name)
     }
 
     /// The declaration in the root whose `copy-to` brings this skill here, and the manifest that has the `copy-to`.

@@ -50,6 +50,8 @@ pub(crate) struct Desired {
     pub has_personal_files: bool,
     /// The same for the state, which is then reached by a mask and not by renaming the team's files.
     pub has_personal_state: bool,
+    /// Whether to bring up to date how a manifest keeps the skill off, although the run only reads that manifest.
+    pub renews_hold: bool,
     /// The manifests of this run that declare it by name.
     pub claims: Vec<Claim>,
     /// What to put there instead of the source's files, when the skill comes from another root.

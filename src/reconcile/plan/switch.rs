@@ -23,8 +23,8 @@ impl Planner<'_> {
     pub fn plan_switch(&mut self) -> Result<()> {
         let desired = &self.facts.desired;
         let owner = desired.state_owner.as_deref().or(desired.files_owner.as_deref());
-        let other_holder =
-            self.record.hold.as_ref().map(|hold| &hold.owner).filter(|other| !self.context.owners.is_reconciled(other));
+        let holder = self.record.hold.as_ref().map(|hold| &hold.owner);
+        let other_holder = holder.filter(|holder| !desired.renews_hold && !self.context.owners.is_reconciled(holder));
         let is_held_elsewhere = other_holder.is_some();
 
         // In a project, what the user has set outranks any other manifest, also when theirs is not being read.
@@ -38,8 +38,10 @@ impl Planner<'_> {
             (Some(State::Disabled), Some(owner)) => self.turn_off(owner),
             (Some(State::Installed), Some(_)) => {
                 // On or off is left to the machine, so nothing is reverted. A mask of ours stays ours.
-                let is_masked = self.is_masked;
-                self.record.hold.take_if(|hold| !is_held_elsewhere && !(hold.masked && is_masked));
+                let has_our_mask = self.is_masked && self.record.hold.as_ref().is_some_and(|hold| hold.masked);
+                if !is_held_elsewhere && !has_our_mask {
+                    self.record.hold = None;
+                }
                 self.check_present();
                 Ok(())
             }
@@ -72,6 +74,7 @@ impl Planner<'_> {
         let mut renamed = self.rename_copies(false, |_| true);
         // A mask that someone else put there stays for as long as the skill is to be off.
         let has_foreign_mask = self.is_masked && !had_our_mask;
+        // If the mask is obstructed, the renames are still reported and recorded, so its error waits until the end.
         let masking = self.set_mask(has_foreign_mask || self.needs_mask());
         let mask_change = *masking.as_ref().unwrap_or(&MaskChange::None);
         let was_turned_on = was_off && (!renamed.is_empty() || (had_our_mask && mask_change == MaskChange::Added));
@@ -159,7 +162,7 @@ impl Planner<'_> {
         }
         self.is_masked = masked;
         if masked {
-            self.outcome.ops.push(Op::put(path, Item::File(NewFile::of(text))).rebuildable(false, true));
+            self.outcome.ops.push(Op::put(path, Item::File(NewFile::of(text))).of_source());
             Ok(MaskChange::Added)
         } else {
             self.outcome.ops.push(Op::remove(path, vec![(String::new(), Digest::of(text))]));

@@ -2,7 +2,7 @@
 
 use crate::base::t;
 use crate::base::text::some_of;
-use crate::frontends::cli::args::{Add, Edit};
+use crate::frontends::cli::args::{Add, SkillArgs};
 use crate::frontends::cli::language::{say, shown};
 use crate::frontends::cli::output::{Exit, Output};
 use crate::frontends::cli::render::report::Detail;
@@ -36,7 +36,7 @@ pub(super) fn plan(
 }
 
 /// On a terminal, asks before it removes anything.
-pub(super) fn remove(engine: &Engine, edit: &Edit, yes: bool, output: Output) -> Result<Exit> {
+pub(super) fn remove(engine: &Engine, edit: &SkillArgs, yes: bool, output: Output) -> Result<Exit> {
     let request = Request::Remove { names: edit.names.clone(), target: edit.target.target() };
     let options = edit.preview.options();
     if engine.env().interactive && !yes && !options.dry_run {

@@ -7,7 +7,7 @@ use crate::frontends::mcp;
 use crate::{Engine, Options, Request, Result, SCHEMA};
 
 /// Runs a command and prints its result.
-pub(in crate::frontends::cli) fn dispatch(engine: &Engine, command: Command, output: Output) -> Result<Exit> {
+pub(crate) fn dispatch(engine: &Engine, command: Command, output: Output) -> Result<Exit> {
     let run = |request: Request, options: Options| change::run(engine, &request, &options, output);
     let switch_layer =
         |layer: LayerSwitch, on| run(Request::SwitchLayer { name: layer.name, on }, layer.preview.options());

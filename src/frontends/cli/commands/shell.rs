@@ -14,7 +14,7 @@ use crate::{Env, Result};
 const VARIABLE: &str = "DSH_SKILLS_COMPLETE";
 
 /// Answers the shell and exits, if it is the shell that is asking.
-pub(in crate::frontends::cli) fn answer_shell() {
+pub(crate) fn answer_shell() {
     CompleteEnv::with_factory(Cli::command).var(VARIABLE).complete();
 }
 
