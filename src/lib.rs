@@ -43,8 +43,8 @@ mod engine;
 mod frontends;
 
 pub use api::{
-    Action, Addition, Authored, Catalog, Change, Details, Diagnosis, Finding, LayerInfo, Listing, Modified, Offer,
-    Options, Relocation, Report, Request, Side, Skill, Status, Sweep, Switch, Target,
+    Action, Addition, Authored, Catalog, Change, Conflict, ConflictedFile, Details, Diagnosis, Finding, LayerInfo,
+    Listing, Modified, Offer, Options, Relocation, Report, Request, Side, Skill, Status, Sweep, Switch, Target,
 };
 pub use base::env::Env;
 pub use base::error_kind::ErrorKind;

@@ -1,5 +1,6 @@
 //! What callers of the library ask for, and what they get back. These types are plain data.
 
+mod conflict;
 mod listing;
 mod options;
 mod report;
@@ -7,6 +8,7 @@ mod request;
 mod watch_targets;
 pub(crate) mod wire;
 
+pub use self::conflict::{Conflict, ConflictedFile};
 pub use self::listing::{Details, Diagnosis, Finding, LayerInfo, Listing, Offer, Skill, Status};
 pub use self::options::{Options, Side};
 pub use self::report::{Action, Catalog, Change, Modified, Report, Sweep};

@@ -28,7 +28,7 @@ pub enum Side {
     Neither,
     /// The source wins, and the edits go to history.
     Source,
-    /// Where the two collide, the edited file stays.
+    /// Where the two collide, the edited lines stay.
     Mine,
     /// Where the two collide, the source's file is taken. Other edits stay.
     Theirs,

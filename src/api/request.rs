@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::conflict::Conflict;
 use crate::host::Scope;
 use crate::manifest::State;
 
@@ -55,6 +56,8 @@ pub enum Request {
         /// The skills to save. None means all, and `NAME/FILE` also takes a new file.
         names: Vec<String>,
     },
+    /// Takes the results of a conflict from [`Engine::conflict`](crate::Engine::conflict). Markers are refused.
+    Merge(Conflict),
     /// Starts a manifest, unless it exists.
     Init {
         /// Whether it is the project's, and not the user's.

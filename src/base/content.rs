@@ -44,9 +44,14 @@ impl Content {
         Ok(bytes)
     }
 
-    /// The content as text, if it is text of a size that can be diffed and merged.
+    /// The content, if it is text in any encoding that has no NUL bytes, and of a size that can be merged.
+    pub fn lines(&self) -> Option<Vec<u8>> {
+        self.bytes(limits::TEXT_BYTES).ok().filter(|bytes| !bytes.contains(&0))
+    }
+
+    /// The same, if it is UTF-8.
     pub fn text(&self) -> Option<String> {
-        String::from_utf8(self.bytes(limits::TEXT_BYTES).ok()?).ok().filter(|text| !text.contains('\0'))
+        String::from_utf8(self.lines()?).ok()
     }
 }
 

@@ -41,6 +41,13 @@ pub enum Remedy {
         /// Whether the source's side comes with an update.
         is_update: bool,
     },
+    /// The same where a file is not text, so that it can't be merged by hand.
+    ChooseWholeSide {
+        /// The skill.
+        name: String,
+        /// Whether the source's side comes with an update.
+        is_update: bool,
+    },
     /// Compare this skill with the copy that is in its place, and keep or replace that.
     CompareWithCopy(String),
     /// Move what is in this skill's way to history.
@@ -131,10 +138,15 @@ impl Remedy {
                     false => (format!("plan {name}"), format!("apply {name}")),
                 };
                 t!(
-                    "see both sides with `dsh-skills {review} --diff`, then run `dsh-skills {run}` with --force for the source's side or --keep-mine for yours",
-                    "用 `dsh-skills {review} --diff` 查看双方的改动，再运行 `dsh-skills {run}`：加 --force 采用来源的版本，加 --keep-mine 保留你的版本"
+                    "see both sides with `dsh-skills {review} --diff`, then run `dsh-skills merge {name}`, or `dsh-skills {run}` with --force for the source's side or --keep-mine for yours",
+                    "用 `dsh-skills {review} --diff` 查看双方的改动，再运行 `dsh-skills merge {name}`，或运行 `dsh-skills {run}`：加 --force 采用来源的版本，加 --keep-mine 保留你的版本"
                 )
             }
+            Self::ChooseWholeSide { name, is_update } => t!(
+                "run `dsh-skills {verb} {name}` with --force for the source's side or --keep-mine for yours",
+                "请运行 `dsh-skills {verb} {name}`：加 --force 采用来源的版本，加 --keep-mine 保留你的版本",
+                verb = if *is_update { "update" } else { "apply" }
+            ),
             Self::CompareWithCopy(name) => t!(
                 "compare with `dsh-skills plan {name} --diff`; --force moves what differs to history, --keep-mine keeps it as a local edit",
                 "用 `dsh-skills plan {name} --diff` 比较；--force 会将不同之处移入历史，--keep-mine 会将其保留为本地修改"
@@ -191,7 +203,7 @@ impl Remedy {
             Self::CorrectOrRepair => t!("correct the file, or try a repair", "请修正该文件，或尝试修复"),
             Self::CorrectOrDiscardEdit(_) => t!("correct your edit", "请修正你的修改"),
             Self::CorrectKeyOrUpdate(key) => t!("check `{key}` in the manifest", "请检查清单中的 `{key}`"),
-            Self::ChooseSide { .. } => t!(
+            Self::ChooseSide { .. } | Self::ChooseWholeSide { .. } => t!(
                 "compare both sides, then edit your copy so that they agree",
                 "请比较双方的改动，再修改你的副本使两者一致"
             ),
@@ -244,7 +256,9 @@ impl Remedy {
             Self::ChooseName | Self::ChooseNameOrReplace => "pass another `name`",
             Self::DisableInstead => "pass `action` disable to turn it off instead",
             Self::ApplyFirst | Self::ApplyOnline => "ask the user to apply the manifest's pending changes first",
-            Self::ChooseSide { .. } | Self::CompareWithCopy(_) => "ask the user which version to keep",
+            Self::ChooseSide { .. } | Self::ChooseWholeSide { .. } | Self::CompareWithCopy(_) => {
+                "ask the user which version to keep"
+            }
             Self::SwitchLayerOff(_) => "ask the user to change that line",
             Self::ApplyUnlocked
             | Self::StartManifest

@@ -1,6 +1,6 @@
 //! `apply` and `update`: reconcile the manifests as they are.
 
-use super::save_edits;
+use super::settle_patches::settle_patches;
 use crate::api::Side;
 use crate::base::{ErrorKind, HashSet, Problem, Remedy, Result, t};
 use crate::reconcile::Reconciliation;
@@ -14,7 +14,7 @@ pub(crate) fn apply(workspace: &Workspace, names: &[String], side: Side) -> Resu
         edit.subjects = chosen.iter().cloned().collect();
         edit.only = Some(chosen);
     }
-    save_edits::settle_rejected_patches(workspace, &mut edit, side)?;
+    settle_patches(workspace, &mut edit, side)?;
     Ok(edit)
 }
 

@@ -11,6 +11,7 @@ pub(crate) mod capture;
 pub(crate) mod import;
 pub(crate) mod init;
 pub(crate) mod layer;
+pub(crate) mod merge;
 pub(crate) mod plugin_report;
 pub(crate) mod relocate;
 pub(crate) mod remove;
@@ -21,4 +22,6 @@ pub(crate) mod undo;
 // What several commands share.
 mod npx_lock;
 mod save_edits;
+mod settle_patches;
+mod shared_source;
 mod vendor;

@@ -3,19 +3,22 @@
 use std::path::PathBuf;
 
 use super::vendor::{free_path, future_source};
-use crate::api::{Action, Change, Side};
-use crate::base::content::{Content, NewFile};
+use crate::api::{Action, Change};
+use crate::base::content::NewFile;
 use crate::base::document::Document;
+use crate::base::lines::Collisions;
 use crate::base::stamp::under;
 use crate::base::text::some_of;
-use crate::base::{ErrorKind, Result, Text, paths, t};
+use crate::base::{Result, Text, paths, t};
 use crate::host::repair;
 use crate::manifest::edit::TableChange;
 use crate::manifest::set::SectionId;
-use crate::reconcile::Reconciliation;
+use crate::reconcile::desired::files::Files;
+use crate::reconcile::desired::files::{self, find_file};
 use crate::reconcile::desired::patch::Patch;
-use crate::reconcile::desired::recipe::{Files, Recipe, edit_main, main_bytes, main_text, unloadable};
-use crate::reconcile::observe::{Site, SkillFacts};
+use crate::reconcile::desired::recipe::{Recipe, edit_main, main_bytes, main_text, unloadable};
+use crate::reconcile::desired::versions::{Base, FileVersions};
+use crate::reconcile::observe::SkillFacts;
 use crate::source::Spec;
 use crate::transaction::Op;
 use crate::workspace::{Edit, SkillId, Workspace};
@@ -54,22 +57,56 @@ impl EditedSkill {
     }
 
     pub fn set_file(&mut self, path: &str, file: NewFile) {
-        match self.files.binary_search_by(|(other, _)| other.as_str().cmp(path)) {
-            Ok(index) => self.files[index].1 = NewFile { executable: self.files[index].1.executable, ..file },
-            Err(index) => self.files.insert(index, (path.into(), file)),
+        let executable = find_file(&self.files, path).map_or(file.executable, |old| old.executable);
+        files::set_file(&mut self.files, path, Some(NewFile { executable, ..file }));
+        if !self.changed.iter().any(|other| other == path) {
+            self.changed.push(path.into());
         }
-        self.changed.push(path.into());
+    }
+
+    /// Whether the two are saved to one place.
+    pub fn shares_source_with(&self, other: &Self) -> bool {
+        let place = |skill: &Self| skill.writable_source().or_else(|| Some(skill.recipe.patch.as_ref()?.path.clone()));
+        self.id == other.id || place(self).is_some_and(|path| Some(path) == place(other))
+    }
+
+    /// Merges in the changes to another copy of the same source. Returns the files in which they collide.
+    pub fn absorb(&mut self, other: &Self) -> Result<Vec<String>> {
+        let (own_base, other_base) = (self.recipe.render()?.files, other.recipe.render()?.files);
+        let mut colliding = Vec::new();
+        for path in &other.changed {
+            let base = find_file(&other_base, path).or(find_file(&own_base, path));
+            let versions = FileVersions {
+                path: path.clone(),
+                base: Base::of(base),
+                mine: find_file(&other.files, path).cloned(),
+                theirs: find_file(&self.files, path).cloned(),
+            };
+            match versions.merge(Collisions::Refuse) {
+                Ok(Some(merged)) => self.set_file(path, merged),
+                Ok(None) | Err(_) => colliding.push(path.clone()),
+            }
+        }
+        Ok(colliding)
+    }
+
+    /// Has the run bring this copy in line with what is saved.
+    pub fn follow(&self, edit: &mut Edit) {
+        edit.reconciled.insert(self.section.manifest);
+        edit.subjects.insert(self.id.name.clone());
     }
 
     /// Has the run write the changes where they are versioned.
     pub fn save(mut self, workspace: &Workspace, edit: &mut Edit) -> Result<()> {
         self.recipe.check(&main_bytes(&self.files)?).map_err(unloadable)?;
         // What the manifest overrides stays the manifest's.
-        let before_overrides = main_text(&self.recipe.patched()?.0)?;
         let overrides = self.recipe.all_overrides();
-        edit_main(&mut self.files, |file| {
-            overrides.iter().try_for_each(|(key, _)| file.restore(key, &before_overrides))
-        })?;
+        if !overrides.is_empty() {
+            let before_overrides = main_text(&self.recipe.patched()?.0)?;
+            edit_main(&mut self.files, |file| {
+                overrides.iter().try_for_each(|(key, _)| file.restore(key, &before_overrides))
+            })?;
+        }
 
         let saved_to = match self.writable_source() {
             Some(path) => self.save_to_source(edit, path)?,
@@ -85,8 +122,7 @@ impl EditedSkill {
             );
             edit.changes.push(Change::new(Action::Capture, root.scope(), &root.path, &self.id.name, vec![detail]));
         }
-        edit.reconciled.insert(self.section.manifest);
-        edit.subjects.insert(self.id.name);
+        self.follow(edit);
         Ok(())
     }
 
@@ -124,9 +160,7 @@ impl EditedSkill {
             Some(patch) => patch.path.clone(),
             None => free_path(edit, &folder.join("patches"), name, ".patch", |_| false),
         };
-        let (patch, binary) = Patch::between(path.clone(), &self.recipe.repaired()?.0, &self.files);
-        note_not_captured(edit, name, &binary, t!("a patch holds only text", "补丁只能保存文本"));
-        self.changed.retain(|path| !binary.contains(path));
+        let patch = Patch::between(path.clone(), &self.recipe.repaired()?.0, &self.files)?;
         if patch.text.is_empty() {
             self.drop_patch(workspace, edit);
             return Ok(path);
@@ -154,39 +188,8 @@ impl EditedSkill {
             }
         }
         edit.writes.push(Op::remove(patch.path.clone(), Vec::new()));
+        edit.changed_patches.insert(patch.path.clone(), String::new());
     }
-}
-
-/// Rewrites each patch that no longer fits its source, now that the user has chosen a side: without the hunks that
-/// collide, or with the installed files in their place.
-pub(super) fn settle_rejected_patches(workspace: &Workspace, edit: &mut Edit, side: Side) -> Result<()> {
-    let mut entries = workspace.manifests.sections().flat_map(|(_, section)| &section.entries);
-    if side == Side::Neither || !entries.any(|entry| entry.patch.is_some()) {
-        return Ok(());
-    }
-    for skill in &Reconciliation::of_pending(workspace, edit.only.clone()).skills {
-        let is_rejected =
-            matches!(skill.observed.files.as_deref(), Some(Err(problem)) if problem.kind == ErrorKind::PatchConflict);
-        // A patch that can't be settled stays a problem of its own skill.
-        if is_rejected && let Ok(Some(settled)) = settle_patch(workspace, skill, side) {
-            settled.save(workspace, edit)?;
-        }
-    }
-    Ok(())
-}
-
-fn settle_patch(workspace: &Workspace, skill: &SkillFacts, side: Side) -> Result<Option<EditedSkill>> {
-    let Some(recipe) = skill.desired.recipe() else { return Ok(None) };
-    let (fitting, rejected) = recipe.without_rejected_hunks()?;
-    let Some(mut edited) = EditedSkill::new(workspace, &skill.id, &fitting)? else { return Ok(None) };
-    if side == Side::Mine {
-        let root = &workspace.roots[skill.id.root];
-        let Some(site) = skill.install().map(|install| Site::of_install(install, &root.scan)) else { return Ok(None) };
-        for path in &rejected {
-            edited.set_file(path, NewFile::measure(Content::File(site.file(&root.path, path)), false)?);
-        }
-    }
-    Ok(Some(edited))
 }
 
 pub(super) fn note_not_captured(edit: &mut Edit, name: &str, files: &[String], reason: Text) {

@@ -8,7 +8,9 @@ use crate::api::{Options, Request, Side};
 use crate::base::content::EarlyStaging;
 use crate::base::pattern::Patterns;
 use crate::base::{ErrorKind, Problem, Result, t};
-use crate::commands::{add, apply, author, capture, import, init, layer, relocate, remove, repair, toggle, undo};
+use crate::commands::{
+    add, apply, author, capture, import, init, layer, merge, relocate, remove, repair, toggle, undo,
+};
 use crate::manifest::set::ManifestSet;
 use crate::reconcile::{Plan, Reconciliation, RunSettings, build_plan, watch_targets};
 use crate::source::Network;
@@ -40,6 +42,7 @@ impl Engine {
             Request::Copy(relocation) => relocate::relocate(&workspace, relocation, false)?,
             Request::Import { names, from, target } => import::import(&workspace, names, from.as_deref(), target)?,
             Request::Capture { names } => capture::capture(&workspace, names)?,
+            Request::Merge(conflict) => merge::merge(&workspace, conflict)?,
             Request::Init { shared } => init::init(&workspace, *shared)?,
             Request::Link { file } => init::link(&workspace, &self.manifest_at(file), side == Side::Source)?,
             Request::SwitchLayer { name, on } => layer::switch_layer(&workspace, name, *on)?,
@@ -85,6 +88,7 @@ impl Engine {
             Request::Link { file } => return ManifestSet::load_as_users(env, &self.manifest_at(file)),
             Request::Apply { .. }
             | Request::Update { .. }
+            | Request::Merge(_)
             | Request::SwitchLayer { .. }
             | Request::Create { .. }
             | Request::Modify { .. } => {
@@ -135,6 +139,7 @@ fn pins_for(request: &Request, options: &Options) -> Result<PinPolicy> {
     let refresh = match request {
         Request::Update { names } if names.is_empty() => Refresh::All,
         Request::Update { names } => Refresh::Named(Patterns::new(names)?),
+        Request::Merge(conflict) if conflict.is_update => Refresh::Named(Patterns::new([&conflict.name])?),
         _ => Refresh::None,
     };
     Ok(PinPolicy { refresh, is_locked: options.locked })

@@ -23,6 +23,7 @@ pub(super) fn label(request: &Request, options: &Options, env: &Env) -> String {
         Request::Copy(relocation) => with_names("copy", &relocation.names),
         Request::Import { names, .. } => with_names("import", names),
         Request::Capture { names } => with_names("capture", names),
+        Request::Merge(conflict) => format!("merge {}", conflict.name),
         Request::Init { .. } => "init".into(),
         Request::Link { file } => format!("init --link {}", env.show(&env.path(file))),
         Request::SwitchLayer { name, on: Some(true) } => format!("layer on {name}"),

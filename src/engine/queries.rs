@@ -3,8 +3,10 @@
 use std::path::PathBuf;
 
 use super::instance::Engine;
-use crate::api::{Addition, Details, Diagnosis, LayerInfo, Listing, Offer, Options, Report, Request, Sweep};
+use crate::api::{Addition, Conflict, Details, Diagnosis, LayerInfo, Listing, Offer, Options, Report, Request, Sweep};
+use crate::base::pattern::Patterns;
 use crate::base::{Result, paths, problem};
+use crate::commands::merge;
 use crate::commands::plugin_report::{self, ReportedSkill};
 use crate::host::Scope;
 use crate::manifest::Layer;
@@ -15,7 +17,7 @@ use crate::source::Network;
 use crate::state::StoredState;
 use crate::transaction::history::{self, Run};
 use crate::transaction::trim;
-use crate::workspace::{PinPolicy, is_layer_active};
+use crate::workspace::{PinPolicy, Refresh, is_layer_active};
 
 impl Engine {
     /// The skills whose name or description holds every word of `query`. No manifest is read.
@@ -44,6 +46,18 @@ impl Engine {
     pub(super) fn pending(&self) -> Result<Report> {
         let options = Options { dry_run: true, network: Network::Offline, ..Options::default() };
         self.run(&Request::Apply { names: Vec::new() }, &options)
+    }
+
+    /// The conflict that keeps a skill from following its source: as pinned, or else as an update would bring it.
+    pub fn conflict(&self, name: &str, options: &Options) -> Result<Option<Conflict>> {
+        for refresh in [Refresh::None, Refresh::Named(Patterns::new([name])?)] {
+            let load = || ManifestSet::load(&self.env, self.named_manifest());
+            let workspace = self.read_workspace(load, options.network, PinPolicy { refresh, is_locked: false })?;
+            if let Some(conflict) = merge::conflict(&workspace, name)? {
+                return Ok(Some(conflict));
+            }
+        }
+        Ok(None)
     }
 
     /// The skills that [`Request::Add`] could take from a source.

@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::desired::recipe::{Recipe, find_file};
+use super::desired::files::find_file;
+use super::desired::recipe::Recipe;
+use super::desired::versions::{Base, FileVersions};
 use super::observe::{Site, SkillFacts};
 use super::plan::Outcome;
 use super::reconciliation::Reconciliation;
@@ -10,7 +12,7 @@ use crate::base::content::{Content, NewFile};
 use crate::base::limits::SKILL_FILE_BYTES;
 use crate::base::stamp::under;
 use crate::base::text::{is_invisible, some_of};
-use crate::base::{Env, ErrorKind, HashSet, lines, paths, t};
+use crate::base::{Env, HashSet, lines, paths, t};
 use crate::host::{MAIN, OFF};
 use crate::transaction::bases::Bases;
 use crate::transaction::{Op, Verb};
@@ -29,6 +31,10 @@ enum Version {
 impl Version {
     fn of(content: &Content) -> Self {
         content.text().map_or(Self::Binary, Self::Text)
+    }
+
+    fn of_bytes(bytes: Vec<u8>) -> Self {
+        String::from_utf8(bytes).map_or(Self::Binary, Self::Text)
     }
 
     fn of_new(file: Option<&NewFile>) -> Self {
@@ -133,10 +139,8 @@ pub(super) fn diff(reconciliation: &Reconciliation) -> String {
         }
         let root = &workspace.roots[skill.id.root];
         let installed = skill.install().map(|install| Site::of_install(install, &root.scan));
-        if let (Some(recipe), Some(Err(problem))) = (skill.desired.recipe(), skill.observed.files.as_deref())
-            && problem.kind == ErrorKind::PatchConflict
-        {
-            diff.add_rejected_patch(&root.path, installed.as_ref(), recipe);
+        if let Some(recipe) = skill.conflicting_recipe() {
+            diff.add_patch_conflicts(&root.path.join(&*skill.id.name), recipe);
         }
         if let Some(site) = installed.as_ref().or(skill.observed.three_way().map(|files| &files.site)) {
             diff.add_edits(&root.path, site, skill, outcome, &reconciliation.bases);
@@ -164,16 +168,18 @@ impl Diff<'_> {
         };
     }
 
-    /// The patch as it stands, and each file that it no longer fits against the source's.
-    fn add_rejected_patch(&mut self, root: &Path, site: Option<&Site>, recipe: &Recipe) {
-        let Some(patch) = &recipe.patch else { return };
-        self.text += &patch.text;
-        let (Some(site), Ok((fitting, rejected))) = (site, recipe.without_rejected_hunks()) else { return };
-        let Ok(theirs) = fitting.render() else { return };
-        for path in &rejected {
-            let file = site.file(root, path);
-            let source = Version::of_new(find_file(&theirs.files, path));
-            self.add(&file, (" (yours)", &Version::on_disk(&file)), (" (source)", &source));
+    /// Each side's changes to the files in which the patch and the source collide.
+    fn add_patch_conflicts(&mut self, folder: &Path, recipe: &Recipe) {
+        for conflict in recipe.patch_conflicts().unwrap_or_default() {
+            let FileVersions { path, base, mine, theirs } = conflict.versions;
+            let base = match base {
+                Base::Absent => Version::Absent,
+                Base::Text(bytes) => Version::of_bytes(bytes),
+                Base::Opaque(_) => Version::Binary,
+            };
+            for (label, side) in [(" (yours)", mine), (" (source)", theirs)] {
+                self.add(&under(folder, &path), (" (before)", &base), (label, &Version::of_new(side.as_ref())));
+            }
         }
     }
 
@@ -184,7 +190,7 @@ impl Diff<'_> {
             let file = site.file(root, path);
             let yours = (" (yours)", &Version::on_disk(&file));
             let installed = skill.install().and_then(|install| install.files.iter().find(|owned| owned.path == *path));
-            let base = installed.and_then(|owned| bases.get(owned.digest)).map(Version::Text);
+            let base = installed.and_then(|owned| bases.get(owned.digest)).map(Version::of_bytes);
             if !outcome.conflicts.contains(path) {
                 self.add(&file, (" (installed)", &base.unwrap_or(Version::Binary)), yours);
                 continue;

@@ -42,7 +42,7 @@ impl Pack {
 
     /// Adds a record, unless the bytes are not text.
     pub fn add(&self, digest: Digest, bytes: &[u8]) -> io::Result<()> {
-        if str::from_utf8(bytes).is_err() {
+        if bytes.contains(&0) {
             return Ok(());
         }
         let own = rayon::current_thread_index().unwrap_or(0) % self.files.len();
@@ -125,13 +125,13 @@ impl Bases {
     }
 
     /// The text that has this digest, if a pack holds it intact.
-    pub fn get(&self, digest: Digest) -> Option<String> {
+    pub fn get(&self, digest: Digest) -> Option<Vec<u8>> {
         let index = self.index();
         let &(pack, offset, length) = index.records.get(&digest)?;
         let mut file = std::fs::File::open(&index.packs[pack]).ok()?;
-        let mut text = String::new();
+        let mut text = Vec::new();
         file.seek(SeekFrom::Start(offset)).ok()?;
-        file.take(u64::from(length).min(limits::TEXT_BYTES)).read_to_string(&mut text).ok()?;
+        file.take(u64::from(length).min(limits::TEXT_BYTES)).read_to_end(&mut text).ok()?;
         (Digest::of(&text) == digest).then_some(text)
     }
 
@@ -141,7 +141,7 @@ impl Bases {
         let pack = Pack::new(scratch);
         for &digest in live {
             if let Some(text) = self.get(digest) {
-                pack.add(digest, text.as_bytes())?;
+                pack.add(digest, &text)?;
             }
         }
         sync::all(&pack.finish()?)?;

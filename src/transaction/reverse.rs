@@ -86,5 +86,8 @@ fn unmerge(kept: &Path, written: &Document, current: &Document) -> Result<Option
         before.on_disk = current.on_disk;
         return Ok(Some(before));
     }
-    Ok(lines::merge(&written.text, &current.text, &before.with_lf().text).map(|text| current.with_text(text)))
+    let before = before.with_lf();
+    let [base, mine, theirs] = [&written, current, &before].map(|document| document.text.as_bytes());
+    let merged = lines::merge(base, mine, theirs, lines::Collisions::Refuse);
+    Ok(merged.and_then(|bytes| String::from_utf8(bytes).ok()).map(|text| current.with_text(text)))
 }

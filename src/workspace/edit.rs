@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::ids::{SkillId, SkillName};
 use crate::api::{Change, Side};
+use crate::base::content::NewFile;
 use crate::base::{HashMap, HashSet, Problem, Text};
 use crate::manifest::State;
 use crate::manifest::edit::TableChange;
@@ -39,6 +40,14 @@ pub(crate) struct CarriedSkill {
     pub on: bool,
 }
 
+/// What an installed file becomes, now that the user has settled its conflict by hand.
+#[derive(Clone)]
+pub(crate) struct Resolution {
+    pub path: String,
+    /// `None` if the result went into the patch, so that the file is as its recipe gives it.
+    pub file: Option<NewFile>,
+}
+
 /// The changes that a command asks for. The run makes them, and then reconciles the disk with the result.
 #[derive(Clone, Default)]
 pub(crate) struct Edit {
@@ -66,6 +75,7 @@ pub(crate) struct Edit {
     pub only: Option<HashSet<SkillName>>,
     /// Who wins a conflict, if the command decides that and not the user.
     pub side: Option<Side>,
+    pub resolutions: HashMap<SkillId, Vec<Resolution>>,
     /// Skills to remove this once, although no line says `absent`.
     pub removals: HashMap<SkillId, Removal>,
     pub carried: HashMap<SkillId, CarriedSkill>,

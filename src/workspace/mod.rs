@@ -20,7 +20,7 @@ mod tables;
 pub(crate) use self::caches::{Caches, Drift};
 pub(crate) use self::catalog::{CatalogEntry, Holder, PlannedHolders, Winner};
 pub(crate) use self::declaration::{Declaration, DeclaredSource, Rule};
-pub(crate) use self::edit::{CarriedSkill, Edit, Removal, Table};
+pub(crate) use self::edit::{CarriedSkill, Edit, Removal, Resolution, Table};
 pub(crate) use self::ids::{RootId, SkillId, SkillName};
 pub(crate) use self::pins::{PinPolicy, Refresh, lock_outdated};
 pub(crate) use self::roots::{Root, is_layer_active};

@@ -411,3 +411,18 @@ fn a_user_without_rights_gets_a_clear_message_and_loses_nothing() {
     crate::support::chmod(&world.path(".dsh/skills/fresh/SKILL.md"), 0o000);
     run("doctor").exits(1).says("fresh/SKILL.md: this can't be read");
 }
+
+#[cfg(unix)]
+#[test]
+fn a_merge_survives_a_fault_at_every_write() {
+    let colliding = || {
+        let mut world = World::new();
+        world.sourced("a");
+        world.ok("apply");
+        world.replace(".dsh/skills/a/SKILL.md", "two", "precious edit");
+        world.replace(".dsh/src/a/SKILL.md", "two", "theirs");
+        world.set("EDITOR", crate::merge::KEEP_BOTH);
+        world
+    };
+    every_write(colliding, "merge a");
+}

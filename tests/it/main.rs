@@ -15,6 +15,7 @@ mod doctor;
 mod dotfiles;
 mod editing;
 #[cfg(debug_assertions)]
+mod edits;
 mod faults;
 mod formats;
 mod host;
@@ -23,6 +24,8 @@ mod limits;
 mod manifest;
 #[cfg(unix)]
 mod matrix;
+#[cfg(unix)]
+mod merge;
 mod output;
 mod properties;
 #[cfg(unix)]

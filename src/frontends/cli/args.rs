@@ -239,6 +239,15 @@ pub(super) enum Command {
         #[command(flatten)]
         preview: Preview,
     },
+    #[command(about = say("Settle a conflict by hand, in your editor or merge tool", "在编辑器或合并工具中手动解决冲突"), after_help = example("merge review\nmerge review --tool"))]
+    Merge {
+        #[arg(add = skills(), help = say("The skill", "技能名称"))]
+        name: String,
+        #[arg(long, help = say("Use git's merge tool instead of the editor", "使用 git 的合并工具，而不是编辑器"))]
+        tool: bool,
+        #[command(flatten)]
+        preview: Preview,
+    },
     #[command(subcommand, about = say("Switch groups of declarations on this machine", "在本机开关成组的声明"), after_help = example("layer on work"))]
     Layer(Layer),
     #[command(about = say("Reverse the last run; repeat to walk back", "撤销上一次运行；重复执行可继续回退"), after_help = example("undo"))]

@@ -6,6 +6,7 @@ mod args;
 mod candidates;
 mod commands;
 mod debug_log;
+mod editor;
 mod help;
 mod language;
 mod output;

@@ -116,6 +116,7 @@ impl<'w> Decider<'w> {
             renews_hold: self.renews_hold(skill),
             claims: self.claims(&declaration),
             carried: edit.carried.get(skill).cloned(),
+            resolutions: edit.resolutions.get(skill).cloned().unwrap_or_default(),
             ..Desired::default()
         };
 
@@ -194,7 +195,7 @@ impl<'w> Decider<'w> {
         };
         let patch = match declaration.patch() {
             Some(path) => Some(match self.edit.changed_patches.get(path) {
-                Some(text) => Patch { path: path.to_owned(), text: text.clone() },
+                Some(text) => Patch::new(path.to_owned(), text.clone()),
                 None => Patch::read(path)?,
             }),
             None => None,

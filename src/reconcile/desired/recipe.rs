@@ -4,18 +4,18 @@
 
 use serde_json::Value;
 
-use super::patch::Patch;
+use super::files::set_file;
+use super::files::{Files, find_file};
+use super::patch::{Patch, PatchConflict};
 use super::sourced::SourcedSkill;
 use crate::base::content::NewFile;
+use crate::base::lines::Collisions;
 use crate::base::text::some_of;
 use crate::base::{Digest, ErrorKind, Problem, Result, Text, limits, t};
 use crate::host::frontmatter::{Head, NO_MODEL, USER, judge};
 use crate::host::rewrite::SkillText;
 use crate::host::{MAIN, repair};
 use crate::state::Via;
-
-/// A skill's files, sorted by path.
-pub(crate) type Files = Vec<(String, NewFile)>;
 
 /// Everything that decides a skill's installed files.
 #[derive(Clone)]
@@ -99,22 +99,38 @@ impl Recipe {
     pub fn patched(&self) -> Result<(Files, Vec<Text>)> {
         let (mut files, notes) = self.repaired()?;
         if let Some(patch) = &self.patch {
-            let rejected = patch.apply(&mut files)?;
-            if !rejected.is_empty() {
-                return Err(patch.collision(&rejected));
+            let conflicts = patch.apply(&mut files)?;
+            if !conflicts.is_empty() {
+                return Err(patch.collision(&conflicts));
             }
         }
         Ok((files, notes))
     }
 
-    /// The recipe with only the hunks of its patch that still fit, and the files in which others don't.
-    pub fn without_rejected_hunks(&self) -> Result<(Self, Vec<String>)> {
-        let Some(patch) = &self.patch else { return Ok((self.clone(), Vec::new())) };
+    /// The files in which the patch and the source collide.
+    pub fn patch_conflicts(&self) -> Result<Vec<PatchConflict>> {
+        match &self.patch {
+            Some(patch) => patch.apply(&mut self.repaired()?.0),
+            None => Ok(Vec::new()),
+        }
+    }
+
+    /// The recipe with its patch made anew on today's source. `settle` gives each file that has a conflict.
+    pub fn rebased(&self, settle: impl Fn(&PatchConflict) -> Result<Option<NewFile>>) -> Result<Self> {
+        let Some(patch) = &self.patch else { return Ok(self.clone()) };
         let (before, _) = self.repaired()?;
         let mut after = before.clone();
-        let rejected = patch.apply(&mut after)?;
-        let (fitting, _) = Patch::between(patch.path.clone(), &before, &after);
-        Ok((Self { patch: Some(fitting), ..self.clone() }, rejected))
+        for conflict in patch.apply(&mut after)? {
+            set_file(&mut after, &conflict.versions.path, settle(&conflict)?);
+        }
+        Ok(Self { patch: Some(Patch::between(patch.path.clone(), &before, &after)?), ..self.clone() })
+    }
+
+    /// The recipe with the user's lines wherever they collide and have a place.
+    pub fn rebased_as_far_as_possible(&self) -> Result<Self> {
+        self.rebased(|conflict| {
+            Ok(conflict.settle(Collisions::TakeMine).unwrap_or_else(|_| conflict.versions.theirs.clone()))
+        })
     }
 
     pub fn render(&self) -> Result<Rendered> {
@@ -157,11 +173,6 @@ pub(crate) fn unloadable(reason: Text) -> Problem {
         "correct the source, or override the key with `frontmatter = {{ … }}` on its entry",
         "请修正来源，或在条目上用 `frontmatter = {{ … }}` 覆盖该键"
     ))
-}
-
-pub(crate) fn find_file<'a>(files: &'a [(String, NewFile)], path: &str) -> Option<&'a NewFile> {
-    let index = files.binary_search_by(|(other, _)| other.as_str().cmp(path)).ok()?;
-    Some(&files[index].1)
 }
 
 pub(crate) fn main_bytes(files: &[(String, NewFile)]) -> Result<Vec<u8>> {

@@ -7,7 +7,7 @@ use super::recipe::Recipe;
 use crate::base::Problem;
 use crate::manifest::State;
 use crate::state::{Claim, Owner};
-use crate::workspace::{CarriedSkill, Removal, RootId, SkillName};
+use crate::workspace::{CarriedSkill, Removal, Resolution, RootId, SkillName};
 
 /// What is to become of a skill's files.
 #[derive(Default)]
@@ -56,6 +56,8 @@ pub(crate) struct Desired {
     pub claims: Vec<Claim>,
     /// What to put there instead of the source's files, when the skill comes from another root.
     pub carried: Option<CarriedSkill>,
+    /// How the user has settled conflicts by hand.
+    pub resolutions: Vec<Resolution>,
     /// What is wrong with its lines, without that keeping anything from being done.
     pub complaint: Option<Problem>,
 }

@@ -9,6 +9,8 @@ use rayon::prelude::*;
 use super::site::Site;
 use crate::base::Digest;
 use crate::base::cache::Cache;
+use crate::base::content::Content;
+use crate::base::lines::Endings;
 use crate::base::problem::is_absent;
 use crate::base::stamp::{StatFingerprint, under};
 use crate::state::{Install, OwnedFile};
@@ -20,7 +22,18 @@ enum Condition {
     Missing,
 }
 
-pub(super) fn read(root: &Path, site: &Site, install: &Install, cache: &Cache<Drift>) -> Arc<Drift> {
+/// The digest of a text file with its line endings converted to the other kind.
+pub(super) fn unconverted_digest(path: &Path) -> Option<Digest> {
+    let text = Content::File(path.to_owned()).lines()?;
+    let other = match Endings::of(&text)? {
+        Endings::Lf => Endings::Crlf,
+        Endings::Crlf => Endings::Lf,
+    };
+    Some(Digest::of(other.apply(&text)))
+}
+
+/// `is_shared` says that a team's git checks the files out, so that converted line endings are no edit.
+pub(super) fn read(root: &Path, site: &Site, install: &Install, is_shared: bool, cache: &Cache<Drift>) -> Arc<Drift> {
     let base = site.path(root);
     let detail = if site.on { "on" } else { "off" };
     if let Some(drift) = cache.get(&base, detail).filter(|drift| drift.recipe == install.recipe) {
@@ -31,8 +44,11 @@ pub(super) fn read(root: &Path, site: &Site, install: &Install, cache: &Cache<Dr
     let metas: Vec<_> = install.files.iter().map(|file| fingerprint.see(&base, &site.inner(&file.path))).collect();
 
     let condition = |(file, meta): (&OwnedFile, std::io::Result<Metadata>)| {
-        let is_same =
-            || Digest::of_file(&under(&base, &site.inner(&file.path))).is_ok_and(|digest| digest == file.digest);
+        let path = under(&base, &site.inner(&file.path));
+        let is_same = || {
+            Digest::of_file(&path).is_ok_and(|digest| digest == file.digest)
+                || (is_shared && unconverted_digest(&path) == Some(file.digest))
+        };
         match meta {
             Ok(meta) if meta.is_file() && is_same() => Condition::Intact,
             Err(error) if is_absent(&error) => Condition::Missing,

@@ -1,6 +1,7 @@
 //! What the disk holds for each wanted name. All the reading that planning needs is done here, beforehand.
 
 mod drift;
+mod merges;
 mod observed;
 mod observer;
 mod own_files;

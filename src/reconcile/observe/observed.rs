@@ -2,8 +2,9 @@
 
 use super::site::Site;
 use super::three_way::ThreeWayFiles;
-use crate::base::{Result, Text};
+use crate::base::{Problem, Result, Text};
 use crate::host::scan::Entry;
+use crate::reconcile::desired::recipe::Recipe;
 use crate::workspace::CatalogEntry;
 
 #[derive(Default)]
@@ -17,6 +18,8 @@ pub(crate) struct Observed {
     pub edited: Vec<String>,
     /// Present where files may have to be written.
     pub files: Option<Box<Result<ThreeWayFiles>>>,
+    /// If a stand-in is installed because the patch collides: the declared recipe, and its problem.
+    pub unsettled: Option<Box<(Recipe, Problem)>>,
 
     // These cost more to learn, so they are filled in only for a skill that may change.
     /// What our install's folders hold beside the installed files.

@@ -10,10 +10,11 @@ use super::site::Site;
 use super::three_way::ThreeWayFiles;
 use super::{drift, own_files, sources_in_roots};
 use crate::api::Side;
-use crate::base::{HashMap, HashSet};
+use crate::base::{ErrorKind, HashMap, HashSet, Result};
 use crate::host::mask;
 use crate::manifest::State;
-use crate::reconcile::desired::{Desired, DesiredSkills, SourcedSkills};
+use crate::reconcile::desired::recipe::Recipe;
+use crate::reconcile::desired::{Desired, DesiredSkills, Presence, SourcedSkills};
 use crate::source::{Source, git};
 use crate::state::{Install, Record};
 use crate::transaction::bases::Bases;
@@ -31,6 +32,15 @@ impl SkillFacts {
     /// What we installed under this name, if anything.
     pub fn install(&self) -> Option<&Install> {
         self.record.as_ref()?.install.as_ref()
+    }
+
+    /// The recipe whose patch collides with its source, if it has such a one.
+    pub fn conflicting_recipe(&self) -> Option<&Recipe> {
+        match (self.observed.unsettled.as_deref(), self.observed.files.as_deref()) {
+            (Some((recipe, _)), _) => Some(recipe),
+            (None, Some(Err(problem))) if problem.kind == ErrorKind::PatchConflict => self.desired.recipe(),
+            _ => None,
+        }
     }
 
     /// Whether the planner may want to write, rename or remove anything. It errs on the side of yes.
@@ -62,7 +72,7 @@ pub(crate) fn observe_all(
     }
     let needs_files: Vec<_> = skills.par_iter_mut().map(|skill| read_drift(workspace, skill, side)).collect();
     let due = skills.iter_mut().zip(needs_files).filter(|(_, needs_files)| *needs_files);
-    read_files(workspace, due.map(|(skill, _)| skill), bases);
+    read_files(workspace, due.map(|(skill, _)| skill), bases, side);
 
     for in_root in skills.chunk_by_mut(|a, b| a.id.root == b.id.root) {
         find_copies(workspace, in_root[0].id.root, in_root, side);
@@ -81,7 +91,7 @@ fn read_drift(workspace: &Workspace, skill: &mut SkillFacts, side: Side) -> bool
         return skill.desired.recipe().is_some();
     };
     let site = Site::of_install(install, &root.scan);
-    let drift = drift::read(&root.path, &site, install, &workspace.caches.drifts);
+    let drift = drift::read(&root.path, &site, install, is_shared(root, &skill.desired), &workspace.caches.drifts);
     skill.observed.edited.clone_from(&drift.edited);
     if root.scan.holds(&site.file_name) {
         skill.observed.installed_at = Some(site);
@@ -94,7 +104,7 @@ fn read_drift(workspace: &Workspace, skill: &mut SkillFacts, side: Side) -> bool
 }
 
 /// Reads the three versions of the skills' files. A remote source fetches all that it lacks in one go.
-fn read_files<'a>(workspace: &Workspace, skills: impl Iterator<Item = &'a mut SkillFacts>, bases: &Bases) {
+fn read_files<'a>(workspace: &Workspace, skills: impl Iterator<Item = &'a mut SkillFacts>, bases: &Bases, side: Side) {
     let mut by_source = HashMap::<*const Source, (Arc<Source>, Vec<&mut SkillFacts>)>::default();
     for skill in skills {
         let Some(source) = skill.desired.recipe().map(|recipe| recipe.skill.source.clone()) else { continue };
@@ -104,14 +114,40 @@ fn read_files<'a>(workspace: &Workspace, skills: impl Iterator<Item = &'a mut Sk
     batches.into_par_iter().for_each(|(source, batch)| {
         let fetched = source.prepare(batch.iter().filter_map(|skill| Some(&*skill.desired.recipe()?.skill.tree)));
         batch.into_par_iter().for_each(|skill| {
-            let Some(recipe) = skill.desired.recipe() else { return };
             let root = &workspace.roots[skill.id.root];
-            let is_shared = root.info.project.is_some() && !skill.desired.has_personal_files;
-            let files =
-                fetched.clone().and_then(|()| ThreeWayFiles::read(root, recipe, skill.install(), is_shared, bases));
-            skill.observed.files = Some(files.into());
+            let files = fetched.clone().and_then(|()| read_versions(root, skill, bases, side));
+            skill.observed.files = files.transpose().map(Box::new);
         });
     });
+}
+
+/// Whether a team's git sees the skill's files.
+fn is_shared(root: &Root, desired: &Desired) -> bool {
+    root.info.project.is_some() && !desired.has_personal_files
+}
+
+fn read_versions(root: &Root, skill: &mut SkillFacts, bases: &Bases, side: Side) -> Result<Option<ThreeWayFiles>> {
+    let is_shared = is_shared(root, &skill.desired);
+    let install = skill.record.as_ref().and_then(|record| record.install.as_ref());
+    let Presence::Install(recipe) = &mut skill.desired.presence else { return Ok(None) };
+    if let (Some(patch), Some(install)) = (&mut recipe.patch, install) {
+        patch.recall(|path| bases.get(install.files.iter().find(|file| file.path == path)?.digest));
+    }
+    let mut files = match ThreeWayFiles::read(root, recipe, install, is_shared) {
+        // A machine that has no earlier version to keep gets the skill all the same, and is told of the conflict.
+        Err(problem) if problem.kind == ErrorKind::PatchConflict && skill.observed.installed_at.is_none() => {
+            let stand_in = Box::new(recipe.rebased_as_far_as_possible()?);
+            let files = ThreeWayFiles::read(root, &stand_in, install, is_shared).map_err(|_| problem.clone())?;
+            skill.observed.unsettled = Some(Box::new((*std::mem::replace(recipe, stand_in), problem)));
+            files
+        }
+        files => files?,
+    };
+    if files.exists {
+        files.try_merges(&root.path, recipe, bases, side)?;
+        files.resolve(recipe, &skill.desired.resolutions)?;
+    }
+    Ok(Some(files))
 }
 
 /// Works out which entries of a root are each skill's.

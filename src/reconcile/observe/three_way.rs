@@ -1,22 +1,22 @@
 //! The three versions of each file of a skill that may change: last written, on disk, and wanted.
 //!
-//! Nothing here is cached. Merges are tried here, so that the planner need read nothing.
+//! Nothing here is cached.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::site::Site;
-use super::{own_files, sources_in_roots};
-use crate::base::content::{Content, NewFile};
+use super::{drift, own_files, sources_in_roots};
+use crate::base::content::NewFile;
 use crate::base::problem::optional;
 use crate::base::stamp::under;
-use crate::base::{Digest, HashMap, Result, lines, paths};
-use crate::host::MAIN;
+use crate::base::{Digest, HashMap, Result, paths};
+
 use crate::host::frontmatter::Head;
 use crate::host::scan::Scan;
 use crate::reconcile::desired::recipe::{Recipe, Rendered};
 use crate::state::{Install, OwnedFile};
-use crate::transaction::bases::Bases;
+
 use crate::workspace::Root;
 
 /// What is at one file's path.
@@ -24,9 +24,18 @@ use crate::workspace::Root;
 pub(crate) struct FileOnDisk {
     /// Of the content, links followed. `None` if no file is there.
     pub digest: Option<Digest>,
+    /// In a team's checkout, its digest with the other line endings, since git may have converted them.
+    pub unconverted: Option<Digest>,
     /// What keeps us from writing there: a link, a file where a folder must be, or the reverse.
     /// The empty path is the skill's own folder.
     pub obstacle: Option<String>,
+}
+
+impl FileOnDisk {
+    /// Whether it is the file of that digest.
+    pub fn is(&self, digest: Digest) -> bool {
+        self.digest == Some(digest) || self.unconverted == Some(digest)
+    }
 }
 
 pub(crate) struct ThreeWayFiles {
@@ -41,7 +50,7 @@ pub(crate) struct ThreeWayFiles {
     pub base: BTreeMap<String, OwnedFile>,
     /// What is on disk at each path of `base` and `wanted`.
     pub disk: HashMap<String, FileOnDisk>,
-    /// The files that changed on both sides and merge cleanly.
+    /// The files that changed on both sides, where they merge or the user has settled them.
     pub merged: HashMap<String, NewFile>,
     /// What dsh makes of the merged `SKILL.md`.
     pub merged_head: Option<Head>,
@@ -72,13 +81,7 @@ impl ThreeWayFiles {
     }
 
     /// `is_shared` says that a team's git sees the root.
-    pub(super) fn read(
-        root: &Root,
-        recipe: &Recipe,
-        install: Option<&Install>,
-        is_shared: bool,
-        bases: &Bases,
-    ) -> Result<Self> {
+    pub(super) fn read(root: &Root, recipe: &Recipe, install: Option<&Install>, is_shared: bool) -> Result<Self> {
         // A flat file can't become a folder in place, nor the reverse.
         let install = install.filter(|install| install.flat == recipe.is_flat());
         let site = match install {
@@ -98,14 +101,11 @@ impl ThreeWayFiles {
 
         files.is_foreign = install.is_none();
         files.base = base_files(recipe, install).into_iter().map(|file| (file.path.clone(), file)).collect();
-        files.read_disk(&root.path)?;
-        if !files.is_foreign {
-            files.try_merges(&root.path, recipe, bases);
-        }
+        files.read_disk(&root.path, is_shared)?;
         Ok(files)
     }
 
-    fn read_disk(&mut self, root: &Path) -> Result<()> {
+    fn read_disk(&mut self, root: &Path, is_shared: bool) -> Result<()> {
         let top = self.site.path(root);
         let all: BTreeSet<_> = self.base.keys().chain(self.wanted.files.iter().map(|(path, _)| path)).collect();
         let mut is_obstacle = HashMap::<&str, bool>::default();
@@ -123,7 +123,8 @@ impl ThreeWayFiles {
                 blocking.or(is_odd.then_some(path))
             };
             let digest = if file.is_file() { Some(Digest::of_file(&file)?) } else { None };
-            self.disk.insert(path.clone(), FileOnDisk { digest, obstacle: obstacle.map(String::from) });
+            let unconverted = if is_shared { drift::unconverted_digest(&file) } else { None };
+            self.disk.insert(path.clone(), FileOnDisk { digest, unconverted, obstacle: obstacle.map(String::from) });
         }
 
         // Where case doesn't count, a file that is renamed by case alone seems to be there under its new name already.
@@ -137,26 +138,6 @@ impl ThreeWayFiles {
             }
         }
         Ok(())
-    }
-
-    fn try_merges(&mut self, root: &Path, recipe: &Recipe, bases: &Bases) {
-        for (path, theirs) in &self.wanted.files {
-            let (Some(base), Some(ours)) = (self.base.get(path).map(|file| file.digest), self.disk[path].digest) else {
-                continue;
-            };
-            if base == ours || base == theirs.digest || ours == theirs.digest {
-                continue;
-            }
-            let on_disk = Content::File(self.site.file(root, path));
-            let merge = || lines::merge(&bases.get(base)?, &on_disk.text()?, &theirs.content.text()?);
-            let Some(text) = merge() else { continue };
-            if path == MAIN {
-                // A merge that dsh would drop is a conflict.
-                let Ok(head) = recipe.check(text.as_bytes()) else { continue };
-                self.merged_head = Some(head);
-            }
-            self.merged.insert(path.clone(), theirs.with(text));
-        }
     }
 }
 

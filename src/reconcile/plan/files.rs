@@ -8,7 +8,7 @@ use crate::base::content::NewFile;
 use crate::base::stamp::under;
 use crate::base::{HashSet, paths};
 use crate::host::MAIN;
-use crate::reconcile::desired::recipe::find_file;
+use crate::reconcile::desired::files::find_file;
 use crate::reconcile::observe::{Site, ThreeWayFiles};
 use crate::transaction::Op;
 
@@ -48,21 +48,24 @@ enum Decision<'a> {
 
 fn decide<'a>(files: &'a ThreeWayFiles, path: &str, new: &NewFile, side: Side) -> Decision<'a> {
     let (old, here) = (files.base.get(path), &files.disk[path]);
-    let Some(on_disk) = here.digest else {
+    match files.merged.get(path) {
+        Some(merged) if merged.digest == new.digest && !here.is(new.digest) => return Decision::TakeSource,
+        Some(merged) if merged.digest != new.digest && here.is(merged.digest) => return Decision::KeepEdit,
+        Some(merged) if merged.digest != new.digest => return Decision::Merge(merged),
+        _ => {}
+    }
+    if here.digest.is_none() {
         // Someone else's skill is adopted only if it lacks nothing.
         let is_incomplete_stranger = files.is_foreign && old.is_some() && files.disk[MAIN].digest.is_some();
         return if is_incomplete_stranger && side == Side::Neither { Decision::Conflict } else { Decision::TakeSource };
-    };
-    if on_disk == new.digest {
+    }
+    if here.is(new.digest) {
         let changes_mode = old.is_some_and(|old| old.executable != new.executable);
         return if changes_mode && here.obstacle.is_none() { Decision::TakeSource } else { Decision::AlreadyRight };
     }
-    let is_edited = old.is_none_or(|old| old.digest != on_disk);
+    let is_edited = old.is_none_or(|old| !here.is(old.digest));
     if !is_edited || side == Side::Source {
         return Decision::TakeSource;
-    }
-    if let Some(merged) = files.merged.get(path) {
-        return Decision::Merge(merged);
     }
     let is_source_unchanged = !files.is_foreign && old.is_some_and(|old| old.digest == new.digest);
     match side {
@@ -112,7 +115,7 @@ impl<'a> Comparison<'a> {
         for (path, old) in files.base.iter().filter(|(path, _)| find_file(&files.wanted.files, path).is_none()) {
             let here = &files.disk[path];
             let (Some(digest), None) = (here.digest, &here.obstacle) else { continue };
-            let is_edited = digest != old.digest;
+            let is_edited = !here.is(old.digest);
             if !is_edited || self.side == Side::Source {
                 self.changes
                     .ops
@@ -120,6 +123,8 @@ impl<'a> Comparison<'a> {
                 self.changes.count += 1;
                 self.emptied.extend(paths::parents(path));
                 self.removed.insert(path);
+            } else if let Some(merged) = files.merged.get(path) {
+                self.write(path, merged, MainFile::Merged);
             } else if self.side != Side::Mine {
                 self.changes.conflicts.push(path.clone());
             }

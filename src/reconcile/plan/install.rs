@@ -33,6 +33,10 @@ impl Planner<'_> {
                     self.check_may_override(&old.owner)?;
                 }
                 self.write_files(recipe, files)?;
+                if let Some((_, problem)) = facts.observed.unsettled.as_deref() {
+                    self.outcome.problem =
+                        Some(problem.clone().remedy(Remedy::ChooseSide { name: self.name().into(), is_update: false }));
+                }
                 self.exclude_secrets(files);
                 let owned = |(path, file): &(String, NewFile)| OwnedFile {
                     path: path.clone(),

@@ -119,7 +119,7 @@ impl Case {
             }
             if files.exists {
                 let digest = (!on_disk.is_empty()).then(|| Digest::of(on_disk));
-                files.disk.insert(path.into(), FileOnDisk { digest, obstacle: None });
+                files.disk.insert(path.into(), FileOnDisk { unconverted: None, digest, obstacle: None });
             }
         }
         self.presence(Presence::Install(recipe.into())).with(|case| case.facts.observed.files = Some(Ok(files).into()))

@@ -1,6 +1,6 @@
 //! Sends each command to the engine, or to the function that carries it out.
 
-use super::{change, daemon, history, inspect, panel, shell};
+use super::{change, daemon, history, inspect, merge, panel, shell};
 use crate::frontends::cli::args::{Command, Layer, LayerSwitch, forced};
 use crate::frontends::cli::output::{Exit, Output, print_verbatim};
 use crate::frontends::mcp;
@@ -36,6 +36,7 @@ pub(crate) fn dispatch(engine: &Engine, command: Command, output: Output) -> Res
             run(Request::Import { names: subset.names, from, target: target.target() }, preview.options())
         }
         Command::Capture { names, preview } => run(Request::Capture { names }, preview.options()),
+        Command::Merge { name, tool, preview } => merge::merge(engine, &name, tool, &preview.options(), output),
         Command::Layer(Layer::On(layer)) => switch_layer(layer, Some(true)),
         Command::Layer(Layer::Off(layer)) => switch_layer(layer, Some(false)),
         Command::Layer(Layer::Auto(layer)) => switch_layer(layer, None),

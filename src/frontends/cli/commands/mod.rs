@@ -5,6 +5,7 @@ mod daemon;
 mod dispatch;
 mod history;
 mod inspect;
+mod merge;
 mod panel;
 mod shell;
 
