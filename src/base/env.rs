@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::error_kind::ErrorKind;
 use super::paths;
 use super::problem::{Problem, Result};
+use super::shell::ShellVariables;
 use super::text::t;
 
 /// Where things are on this machine.
@@ -26,6 +27,10 @@ pub struct Env {
     pub locale: String,
     /// Whether git and ssh may ask for a password.
     pub interactive: bool,
+    /// Whether layers and fetching go by the variables that the shell last had, and not by this process's.
+    pub(crate) follows_shell: bool,
+    /// Those variables, once a run has read them.
+    pub(crate) shell: ShellVariables,
     vars: BTreeMap<String, String>,
 }
 
@@ -68,6 +73,8 @@ impl Env {
             host: gethostname::gethostname().to_string_lossy().into_owned(),
             locale: ["LC_ALL", "LC_MESSAGES", "LANG"].into_iter().find_map(set).unwrap_or_default().to_owned(),
             interactive: false,
+            follows_shell: false,
+            shell: ShellVariables::default(),
             home,
             cwd,
             vars,
@@ -76,6 +83,21 @@ impl Env {
 
     pub(crate) fn var(&self, key: &str) -> Option<&str> {
         self.vars.get(key).map(String::as_str)
+    }
+
+    pub(crate) fn vars(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.vars.iter().map(|(key, value)| (key.as_str(), value.as_str()))
+    }
+
+    /// A variable that decides how sources are fetched.
+    pub(crate) fn fetch_var(&self, key: &str) -> Option<&str> {
+        self.shell.fetching.get(key).map_or_else(|| self.var(key), Option::as_deref)
+    }
+
+    /// A variable that a layer of this manifest asks about.
+    pub(crate) fn layer_var(&self, manifest: &Path, key: &str) -> Option<&str> {
+        let known = self.shell.layers.get(&*manifest.to_string_lossy()).and_then(|variables| variables.get(key));
+        known.map_or_else(|| self.var(key), Option::as_deref)
     }
 
     /// The folder that dsh shares with other agents. As in dsh, a blank `DSH_AGENTS_HOME` counts as unset.
@@ -111,7 +133,7 @@ impl Env {
 
     /// How long a transfer may make no progress.
     pub(crate) fn stall(&self) -> Duration {
-        let seconds = self.var("DSH_SKILLS_STALL_SECONDS").and_then(|seconds| seconds.parse().ok());
+        let seconds = self.fetch_var("DSH_SKILLS_STALL_SECONDS").and_then(|seconds| seconds.parse().ok());
         Duration::from_secs(seconds.unwrap_or(30u64).clamp(1, 86_400))
     }
 

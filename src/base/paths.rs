@@ -51,6 +51,13 @@ pub(crate) fn repository(folder: &Path) -> Option<&Path> {
     folder.ancestors().find(|ancestor| ancestor.join(".git").exists())
 }
 
+/// Where git keeps a working tree's own files. For a linked worktree or a submodule, `.git` is a file that says where.
+pub(crate) fn git_folder(repository: &Path) -> PathBuf {
+    let dot_git = repository.join(".git");
+    let pointer = std::fs::read_to_string(&dot_git).unwrap_or_default();
+    pointer.strip_prefix("gitdir:").map_or(dot_git, |target| absolute(repository, target.trim()))
+}
+
 /// The path with forward slashes on every platform.
 pub(crate) fn slashed(path: &Path) -> String {
     path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
@@ -79,12 +86,22 @@ pub(crate) fn confined(written: &str) -> Option<String> {
     if is_absolute || parts.contains(&"..") { None } else { Some(parts.join("/")) }
 }
 
+/// Fails if this process may not make and remove entries in the folder.
+#[cfg(unix)]
+pub(crate) fn check_folder_writable(folder: &Path) -> std::io::Result<()> {
+    use rustix::fs::{Access, access};
+    Ok(access(folder, Access::WRITE_OK | Access::EXEC_OK)?)
+}
+
+/// Windows tells whether a folder may be written only when that is tried.
+#[cfg(not(unix))]
+pub(crate) fn check_folder_writable(folder: &Path) -> std::io::Result<()> {
+    if folder.is_dir() { Ok(()) } else { Err(std::io::ErrorKind::NotADirectory.into()) }
+}
+
 /// Whether the file, if there is one, and its folder are meant to be written, and may be.
 pub(crate) fn is_writable(path: &Path) -> bool {
     let folder = path.parent().filter(|folder| folder.exists());
-    #[cfg(unix)]
-    let is_allowed = folder.is_none_or(|folder| rustix::fs::access(folder, rustix::fs::Access::WRITE_OK).is_ok());
-    #[cfg(not(unix))]
-    let is_allowed = folder.is_none_or(Path::is_dir);
+    let is_allowed = folder.is_none_or(|folder| check_folder_writable(folder).is_ok());
     is_allowed && !std::fs::metadata(path).is_ok_and(|meta| meta.permissions().readonly())
 }

@@ -28,7 +28,7 @@ fn has_secret_mark(name: &str) -> bool {
 }
 
 /// Whether a query parameter of this lower-case name is a secret. In doubt, it is.
-fn is_secret_parameter(name: &str) -> bool {
+pub(crate) fn is_secret_parameter(name: &str) -> bool {
     if CERTAIN_MARKS.iter().any(|mark| name.contains(mark)) {
         return true;
     }

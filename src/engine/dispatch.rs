@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::instance::Engine;
 use super::label::label;
+use super::shell;
 use crate::api::{Options, Request, Side};
 use crate::base::content::EarlyStaging;
 use crate::base::pattern::Patterns;
@@ -69,7 +70,8 @@ impl Engine {
         settings: &RunSettings,
     ) -> Result<Plan> {
         let targets = (self.is_followed || self.is_watched()).then(|| watch_targets(&reconciliation));
-        let mut plan = build_plan(reconciliation, edit, settings)?;
+        let shell = shell::variables_seen(&reconciliation.workspace, &edit);
+        let mut plan = Plan { shell, ..build_plan(reconciliation, edit, settings)? };
         if let Some(mut targets) = targets {
             targets.postponed = plan.report.watch_targets.postponed;
             plan.report.watch_targets = targets;

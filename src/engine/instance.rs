@@ -119,9 +119,9 @@ impl Engine {
         })
     }
 
-    pub(super) fn sources(&self, network: Network) -> Sources {
+    pub(super) fn sources(&self, env: &Env, network: Network) -> Sources {
         let remote = RemoteAccess {
-            env: Env::clone(&self.env),
+            env: env.clone(),
             network,
             progress: self.progress.clone(),
             shunned: self.blocked_addresses.clone(),
@@ -140,22 +140,35 @@ impl Engine {
         let load_state = || StoredState::load(&StoredState::path(&self.env));
         let ((manifests, state), ()) = rayon::join(|| rayon::join(load, load_state), || self.caches.load());
         let (manifests, (state, is_damaged)) = (manifests?, state?);
-        let mut workspace = self.workspace_of(manifests, state, network, pins);
+        let mut workspace = self.workspace_of(self.env_for_run()?, manifests, state, network, pins);
         workspace.is_state_damaged = is_damaged;
         Ok(workspace)
     }
 
     /// The roots that dsh reads here, with no manifest and no state.
     pub(super) fn read_roots(&self) -> Workspace {
-        self.workspace_of(ManifestSet::default(), StoredState::default(), Network::Offline, PinPolicy::default())
+        self.workspace_of(
+            self.env.clone(),
+            ManifestSet::default(),
+            StoredState::default(),
+            Network::Offline,
+            PinPolicy::default(),
+        )
     }
 
-    fn workspace_of(&self, manifests: ManifestSet, state: StoredState, network: Network, pins: PinPolicy) -> Workspace {
+    fn workspace_of(
+        &self,
+        env: Arc<Env>,
+        manifests: ManifestSet,
+        state: StoredState,
+        network: Network,
+        pins: PinPolicy,
+    ) -> Workspace {
         if self.note_state() {
             self.invalidate(&Invalidation::Everything);
         }
-        let workspace =
-            Workspace::read(self.env.clone(), self.caches.clone(), self.sources(network), manifests, state, pins);
+        let sources = self.sources(&env, network);
+        let workspace = Workspace::read(env, self.caches.clone(), sources, manifests, state, pins);
         tracing::debug!(
             manifests = workspace.manifests.iter().count(),
             roots = workspace.roots.ids().count(),

@@ -1,10 +1,12 @@
 //! The library's entry point. It loads a workspace, calls a command or a query, and commits the plan.
 
 mod dispatch;
+mod git_activity;
 mod instance;
 mod label;
 mod queries;
 mod run;
+mod shell;
 mod shortcuts;
 mod watching;
 

@@ -7,8 +7,8 @@ use crate::api::{Addition, Details, Diagnosis, LayerInfo, Listing, Offer, Option
 use crate::base::{Result, paths, problem};
 use crate::commands::plugin_report::{self, ReportedSkill};
 use crate::host::Scope;
-use crate::manifest::Layer;
 use crate::manifest::set::ManifestSet;
+use crate::manifest::{Layer, Manifest};
 use crate::queries::offers::OpenedSource;
 use crate::queries::{doctor, list, show};
 use crate::source::Network;
@@ -48,20 +48,24 @@ impl Engine {
 
     /// The skills that [`Request::Add`] could take from a source.
     pub fn offers(&self, addition: &Addition, options: &Options) -> Result<Vec<Offer>> {
-        OpenedSource::open(&self.sources(options.network), addition)?.offers()
+        OpenedSource::open(&self.sources(&*self.env_for_run()?, options.network), addition)?.offers()
     }
 
     /// The layers of the manifests, weakest first.
     pub fn layers(&self) -> Result<Vec<LayerInfo>> {
         let manifests = ManifestSet::load(&self.env, self.named_manifest())?;
         let (state, _) = StoredState::load(&StoredState::path(&self.env))?;
-        let describe = |layer: &Layer| LayerInfo {
+        let env = self.env_for_run()?;
+        let describe = |manifest: &Manifest, layer: &Layer| LayerInfo {
             name: layer.name.clone(),
-            active: is_layer_active(&self.env, &state.machine.layers, layer),
+            active: is_layer_active(&env, &state.machine.layers, manifest, layer),
             conditional: layer.when.is_some(),
             switched: state.machine.layers.contains_key(&layer.name),
         };
-        Ok(manifests.iter().flat_map(|(_, file)| &file.manifest.layers).map(describe).collect())
+        let layers = manifests
+            .iter()
+            .flat_map(|(_, file)| file.manifest.layers.iter().map(|layer| describe(&file.manifest, layer)));
+        Ok(layers.collect())
     }
 
     /// The runs in history, newest first.

@@ -6,6 +6,7 @@ use super::instance::Engine;
 use crate::api::{Options, Report, Request};
 use crate::base::cache::Invalidation;
 use crate::base::content::{EarlyStaging, stale};
+use crate::base::shell::ShellVariables;
 use crate::base::{Digest, ErrorKind, Result, paths, t};
 use crate::commands::undo;
 use crate::manifest::lock::Lock;
@@ -67,6 +68,7 @@ impl Engine {
     /// The files that every plan rests on. The files that it replaces are checked by the transaction itself.
     fn plan_inputs(&self) -> Vec<(PathBuf, Option<Digest>)> {
         let mut files = vec![StoredState::path(&self.env), history::next_summary(&self.env.state_dir())];
+        files.push(ShellVariables::path(&self.env.state_dir()));
         for manifest in ManifestSet::paths(&self.env, self.named_manifest()) {
             files.extend(paths::real(&manifest).parent().map(Lock::path));
             files.push(manifest);
@@ -98,10 +100,18 @@ impl Engine {
         result
     }
 
-    fn commit_with(&self, writer: &Writer, Plan { mut report, transaction, undoes, .. }: Plan) -> Result<Report> {
+    fn commit_with(
+        &self,
+        writer: &Writer,
+        Plan { mut report, transaction, undoes, shell, .. }: Plan,
+    ) -> Result<Report> {
         report.dry_run = false;
         if writer.recovered {
             report.notes.insert(0, t!("an interrupted run was finished first", "已先完成一次被中断的运行"));
+        }
+        // This comes first, so that after a crash the daemon does not reverse what the next run finishes.
+        if let Some(shell) = shell {
+            writer.remember_shell(shell)?;
         }
         if let Some(transaction) = transaction {
             self.invalidate_written(&transaction);

@@ -4,13 +4,14 @@
 use std::path::PathBuf;
 
 use super::dispatch::reconcile;
+use super::git_activity::GitActivity;
 use super::instance::Engine;
 use crate::api::{Options, Report, Side};
 use crate::base::text::some_of;
 use crate::base::{Digest, HashSet, Result, t};
 use crate::commands::{apply, capture};
 use crate::manifest::set::ManifestSet;
-use crate::reconcile::{Reconciliation, RunSettings};
+use crate::reconcile::{Plan, Reconciliation, RunSettings};
 use crate::source::Network;
 use crate::workspace::{Edit, PinPolicy, SkillId, Workspace};
 
@@ -61,9 +62,21 @@ impl Engine {
         load: impl Fn() -> Result<ManifestSet> + Sync,
         command: impl Fn(&Workspace) -> Result<Edit>,
     ) -> Result<Report> {
+        let manifests = ManifestSet::paths(&self.env, self.named_manifest());
         self.plan_and_commit(|staging| {
-            let workspace = self.read_workspace(&load, Network::Deferred, PinPolicy::default())?;
-            let mut edit = command(&workspace)?;
+            // Git may finish, or start, while the manifests are read.
+            let mut git = GitActivity::default();
+            git.look_at_manifests(&manifests);
+            let read = self.read_workspace(&load, Network::Deferred, PinPolicy::default());
+            let read = read.and_then(|workspace| Ok((command(&workspace)?, workspace)));
+            git.look_at_manifests(&manifests);
+            let (mut edit, workspace) = match read {
+                // A manifest may be missing, or hold conflict markers, until git is done.
+                Err(_) if git.is_busy() => return Ok(waiting_for(&git)),
+                Ok((edit, _)) if git.is_busy() && !edit.table_changes.is_empty() => return Ok(waiting_for(&git)),
+                read => read?,
+            };
+            edit.reconciled.retain(|&id| !git.holds_manifest(workspace.manifests[id].path()));
             let undone: Vec<_> = undone_skills(&workspace).map(|skill| skill.name).collect();
             if !undone.is_empty() {
                 let list = some_of(&undone);
@@ -74,15 +87,24 @@ impl Engine {
             }
             let is_settled = watching.is_settled(&workspace);
             let mut reconciliation = reconcile(workspace, &edit, Side::Neither, Some(staging))?;
+            git.hold_back(&mut reconciliation);
             let postpones_removal = watching.hold_back(&mut reconciliation, is_settled);
 
             let settings =
                 RunSettings { label, options: &Options::default(), is_by_user: false, keeps_pins: !is_settled };
             let mut plan = self.finish_plan(reconciliation, edit, &settings)?;
             plan.report.watch_targets.postponed |= postpones_removal;
+            git.add_to(&mut plan.report);
             Ok(plan)
         })
     }
+}
+
+/// The plan that does nothing but wait.
+fn waiting_for(git: &GitActivity) -> Plan {
+    let mut report = Report::default();
+    git.add_to(&mut report);
+    Plan::new(report, None)
 }
 
 impl Watching {

@@ -1,5 +1,7 @@
 //! A layer's condition. Every part that is given must hold.
 
+use std::path::Path;
+
 use super::fields::Field;
 use crate::base::pattern::Patterns;
 use crate::base::text::did_you_mean;
@@ -26,15 +28,24 @@ impl When {
     }
 
     /// Whether the condition holds on this machine. A host matches by its full name or its first part.
-    pub fn holds(&self, env: &Env) -> bool {
+    pub fn holds(&self, env: &Env, manifest: &Path) -> bool {
         let host = env.host.to_lowercase();
         let short_host = host.split('.').next().unwrap_or_default();
         let os_matches = self.os.as_ref().is_none_or(|systems| systems.iter().any(|os| os == std::env::consts::OS));
         let host_matches = self.host.as_ref().is_none_or(|hosts| hosts.is_match(&host) || hosts.is_match(short_host));
-        let variable_matches = |(name, values): &(String, Patterns)| {
-            env.var(name).is_some_and(|value| !value.is_empty() && values.is_match(value))
-        };
-        os_matches && host_matches && self.env.iter().all(variable_matches)
+        let variable_matches = |name| env.layer_var(manifest, name).is_some_and(|value| self.allows(name, value));
+        os_matches && host_matches && self.variables().all(variable_matches)
+    }
+
+    /// The names of the variables that it asks about.
+    pub fn variables(&self) -> impl Iterator<Item = &str> {
+        self.env.iter().map(|(name, _)| name.as_str())
+    }
+
+    /// Whether it can hold with this value of a variable.
+    pub fn allows(&self, variable: &str, value: &str) -> bool {
+        let mut asked = self.env.iter().filter(|(name, _)| name == variable);
+        asked.all(|(_, values)| !value.is_empty() && values.is_match(value))
     }
 }
 

@@ -7,7 +7,7 @@ use super::observe::SkillFacts;
 use super::plan::Outcome;
 use super::reconciliation::Reconciliation;
 use super::run_plan::Plan;
-use super::{git_exclude, review};
+use super::{git_exclude, review, unwritable};
 use crate::api::{Change, Modified, Options, Report};
 use crate::base::document::Document;
 use crate::base::text::did_you_mean;
@@ -33,11 +33,12 @@ pub(crate) struct RunSettings<'a> {
 
 pub(crate) fn build_plan(mut reconciliation: Reconciliation, edit: Edit, settings: &RunSettings) -> Result<Plan> {
     let options = settings.options;
+    let blocked = unwritable::leave_out(&mut reconciliation, &edit)?;
     let mut report = Report {
         dry_run: options.dry_run,
         changes: edit.changes.clone(),
         notes: edit.notes.clone(),
-        problems: problems(&reconciliation, &edit)?,
+        problems: [problems(&reconciliation, &edit)?, blocked].concat(),
         subjects: (!edit.subjects.is_empty()).then(|| edit.subjects.iter().map(|name| name.to_string()).collect()),
         ..Report::default()
     };

@@ -16,6 +16,7 @@ mod predict;
 mod reconciliation;
 mod review;
 mod run_plan;
+mod unwritable;
 mod watch_targets;
 
 pub(crate) use self::build_plan::{RunSettings, build_plan, history_change};

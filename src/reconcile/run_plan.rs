@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use crate::api::Report;
 use crate::base::Digest;
+use crate::base::shell::ShellVariables;
 use crate::transaction::Transaction;
 use crate::transaction::history::Run;
 
@@ -16,11 +17,13 @@ pub struct Plan {
     pub(crate) undoes: Option<Run>,
     /// The manifests, locks and state that it was worked out from, each with its digest if it was there.
     pub(crate) inputs: Vec<(PathBuf, Option<Digest>)>,
+    /// The variables that it went by, which the daemon, the panel and the agent tool go by from then on.
+    pub(crate) shell: Option<ShellVariables>,
 }
 
 impl Plan {
     pub(crate) fn new(report: Report, transaction: Option<Transaction>) -> Self {
-        Self { report, transaction, undoes: None, inputs: Vec::new() }
+        Self { report, transaction, undoes: None, inputs: Vec::new(), shell: None }
     }
 
     /// What committing it will do.

@@ -3,21 +3,22 @@
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
 
-use ureq::tls::{RootCerts, TlsConfig};
+use ureq::tls::TlsConfig;
 
 use super::network::{self, RemoteAccess};
+use super::shell_network;
 use crate::base::ErrorKind;
 use crate::base::{Digest, Problem, Remedy, Result, limits, t, url};
 
 fn agent(remote: &RemoteAccess) -> ureq::Agent {
-    let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier);
+    let tls = TlsConfig::builder().root_certs(shell_network::root_certificates(&remote.env));
     #[cfg(target_os = "linux")]
     #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds in seconds with any C compiler")]
     let tls = tls.unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into());
     #[cfg(not(target_os = "linux"))]
     let tls = tls.provider(ureq::tls::TlsProvider::NativeTls);
     let stall = Some(remote.env.stall());
-    let config = ureq::Agent::config_builder()
+    let config = shell_network::with_proxy(ureq::Agent::config_builder(), &remote.env)
         .tls_config(tls.build())
         .user_agent(concat!("dsh-skills/", env!("CARGO_PKG_VERSION")));
     config.timeout_resolve(stall).timeout_connect(stall).timeout_per_read(stall).timeout_per_write(stall).build().into()

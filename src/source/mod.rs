@@ -21,6 +21,7 @@ mod recorder;
 mod registry;
 mod reopening;
 pub(crate) mod secrets;
+mod shell_network;
 mod spec;
 mod spool;
 mod store;

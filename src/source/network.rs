@@ -59,7 +59,7 @@ impl Mirrors {
             })?,
             None => Self::default(),
         };
-        if let Some(mirror) = env.var("DSH_SKILLS_GITHUB_MIRROR").filter(|mirror| !mirror.is_empty()) {
+        if let Some(mirror) = env.fetch_var("DSH_SKILLS_GITHUB_MIRROR").filter(|mirror| !mirror.is_empty()) {
             config.mirrors.insert("https://github.com/".into(), format!("{}/", mirror.trim_end_matches('/')));
         }
         Ok(config)

@@ -62,10 +62,18 @@ pub(super) fn create_folder(path: &Path) -> io::Result<()> {
 
 /// History holds whatever was in a skill's folder, secrets too, so only its owner may enter.
 pub(super) fn create_private(path: &Path) -> io::Result<()> {
-    create_folder(path)?;
+    #[cfg(not(unix))]
+    return create_folder(path);
     #[cfg(unix)]
-    fs_err::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
-    Ok(())
+    {
+        fault::point(path)?;
+        fs_err::create_dir_all(path.parent().unwrap_or(path))?;
+        // A folder that is private from the start needs no `chmod`, which a filesystem may refuse.
+        if std::os::unix::fs::DirBuilderExt::mode(&mut std::fs::DirBuilder::new(), 0o700).create(path).is_err() {
+            fs_err::create_dir_all(path)?;
+        }
+        super::chmod::set_mode(path, 0o700)
+    }
 }
 
 pub(super) fn create_file(path: &Path, executable: bool) -> io::Result<fs_err::File> {
@@ -103,7 +111,7 @@ pub(super) fn inherit_permissions(old: &Path, new: &Path, executable: Option<boo
         Some(false) => mode & 0o666,
         None => mode,
     };
-    fs_err::set_permissions(new, PermissionsExt::from_mode(mode))
+    super::chmod::set_mode(new, mode)
 }
 
 #[cfg(not(unix))]
@@ -177,8 +185,9 @@ pub(super) fn copy(from: &Path, to: &Path, written: &mut Vec<PathBuf>) -> io::Re
             copy(&from.join(&name), &to.join(name), written)?;
         }
         // A folder that its owner can't write to could not be renamed into place.
+        #[cfg(unix)]
         if !meta.permissions().readonly() {
-            fs_err::set_permissions(to, meta.permissions())?;
+            super::chmod::set_mode(to, std::os::unix::fs::MetadataExt::mode(&meta) & 0o7777)?;
         }
     } else {
         return Ok(());

@@ -9,6 +9,8 @@
 //! a run that writes to another one has a hidden *mount folder* there, with its own `new` and `old`.
 
 pub(crate) mod bases;
+#[cfg(unix)]
+mod chmod;
 mod commit;
 mod credentials;
 mod disk;

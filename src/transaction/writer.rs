@@ -1,12 +1,14 @@
 //! The lock on the state folder, through which every write goes.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::commit::{self, Transaction};
 use super::journal::PENDING;
 use super::stage::Staging;
 use super::{disk, recover, trim};
-use crate::base::{Problem, Result};
+use crate::base::shell::ShellVariables;
+use crate::base::{Result, file_lock};
 
 /// The right to write, held by one process at a time.
 pub(crate) struct Writer {
@@ -21,9 +23,9 @@ impl Writer {
     pub fn acquire(state_dir: &Path, on_wait: impl FnOnce()) -> Result<Self> {
         create_state_folder(state_dir)?;
         let lock = fs_err::OpenOptions::new().create(true).write(true).open(state_dir.join("lock"))?;
-        if lock.file().try_lock().is_err() {
+        if !file_lock::try_lock(&lock)? {
             on_wait();
-            lock.file().lock().map_err(|error| Problem::from(error).within(lock.path().display()))?;
+            file_lock::lock(&lock)?;
         }
         let recovered = recover::recover(state_dir)?;
         Ok(Self { state_dir: state_dir.to_owned(), _lock: lock, recovered })
@@ -37,6 +39,26 @@ impl Writer {
     /// Applies a transaction. Returns the run's number in history, if it has an entry.
     pub fn commit(&self, transaction: Transaction) -> Result<Option<u64>> {
         commit::commit(&self.state_dir, transaction)
+    }
+
+    /// Stores the shell's variables if they have changed. Only the owner may read them: a proxy's may hold a password.
+    pub fn remember_shell(&self, seen: ShellVariables) -> Result<()> {
+        let known = ShellVariables::load(&self.state_dir)?;
+        let next = known.updated(seen);
+        if next == known {
+            return Ok(());
+        }
+        let path = ShellVariables::path(&self.state_dir);
+        let fresh = path.with_added_extension("next");
+        disk::remove(&fresh)?;
+        let mut options = fs_err::OpenOptions::new();
+        #[cfg(unix)]
+        fs_err::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        let mut file = options.write(true).create_new(true).open(&fresh)?;
+        file.write_all(&next.encode()?)?;
+        file.sync_all()?;
+        drop(file);
+        Ok(disk::rename(&fresh, &path)?)
     }
 
     /// Deletes [`trim::expendable`] folders, and the merge bases that only they needed.

@@ -60,15 +60,20 @@ pub(crate) struct Roots {
 }
 
 /// A switch on this machine beats the layer's condition.
-pub(crate) fn is_layer_active(env: &Env, switches: &BTreeMap<String, bool>, layer: &Layer) -> bool {
+pub(crate) fn is_layer_active(
+    env: &Env,
+    switches: &BTreeMap<String, bool>,
+    manifest: &Manifest,
+    layer: &Layer,
+) -> bool {
     match switches.get(&layer.name) {
         Some(&on) => on,
-        None => layer.when.as_ref().is_some_and(|when| when.holds(env)),
+        None => layer.when.as_ref().is_some_and(|when| when.holds(env, manifest.path())),
     }
 }
 
 fn is_in_force(env: &Env, switches: &BTreeMap<String, bool>, manifest: &Manifest, section: &Section) -> bool {
-    section.layer.is_none_or(|layer| is_layer_active(env, switches, &manifest.layers[layer]))
+    section.layer.is_none_or(|layer| is_layer_active(env, switches, manifest, &manifest.layers[layer]))
 }
 
 impl Roots {

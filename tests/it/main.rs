@@ -35,4 +35,9 @@ mod repair;
 mod servers;
 #[cfg(unix)]
 mod snapshots;
+mod stalled_panel;
+#[cfg(unix)]
+mod unwritable;
 mod watch;
+mod watch_git;
+mod watch_shell;

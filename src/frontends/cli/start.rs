@@ -48,11 +48,19 @@ fn run(arguments: &[OsString], env: Result<Env>, output: Output) -> Result<Exit>
     // The process ends with the command, and freeing a large cache first would only make it slower.
     let engine = Box::leak(Box::new(engine(env?, &cli)?));
     tracing::debug!(version = env!("CARGO_PKG_VERSION"), cwd = ?engine.env().cwd, dsh_home = ?engine.env().dsh_home, "starting");
-    if !matches!(cli.command, Command::Watch(_) | Command::Ui { .. } | Command::Mcp | Command::Rpc) {
+    if !is_long_lived(&cli.command) {
         // This thread would only wait. As one of the pool, it spares a small run a thread and each handover.
         let _default_pool = rayon::ThreadPoolBuilder::new().use_current_thread().build_global();
     }
+    if matches!(cli.command, Command::Watch(_) | Command::Ui { .. }) && terminal::is_interactive() {
+        engine.remember_how_to_fetch()?;
+    }
     commands::dispatch(engine, cli.command, Output { verbose: cli.verbose, ..output })
+}
+
+/// Whether the command keeps running beside the shell, so that its own variables are not the shell's, or not for long.
+fn is_long_lived(command: &Command) -> bool {
+    matches!(command, Command::Watch(_) | Command::Ui { .. } | Command::Mcp | Command::Rpc)
 }
 
 fn engine(mut env: Env, cli: &Cli) -> Result<Engine> {
@@ -66,6 +74,7 @@ fn engine(mut env: Env, cli: &Cli) -> Result<Engine> {
     }
     let is_unattended = cli.json || matches!(cli.command, Command::Watch(_) | Command::Ui { .. });
     env.interactive = terminal::is_interactive() && !is_unattended;
+    env.follows_shell = is_long_lived(&cli.command);
     let engine = Engine::new(env).with_progress(Arc::new(terminal::Bars::default()));
     Ok(match &cli.file {
         Some(file) => engine.with_manifest(file),

@@ -38,6 +38,19 @@ fn respond(status: u16, kind: &str, body: String) -> Response<Cursor<Vec<u8>>> {
     )
 }
 
+/// Each connection takes two open files, and the usual limit of 256 or 1,024 would let stalled ones use up all.
+#[cfg(unix)]
+fn allow_more_open_files() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    /// The most that every version of macOS grants.
+    const WANTED: u64 = 10_240;
+    let limit = getrlimit(Resource::Nofile);
+    let wanted = limit.maximum.map_or(WANTED, |maximum| maximum.min(WANTED));
+    if limit.current.is_some_and(|current| current < wanted) {
+        let _refused = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), ..limit });
+    }
+}
+
 impl Server {
     /// Port 0 takes a free one.
     pub fn bind(port: u16) -> Result<Self> {
@@ -45,6 +58,8 @@ impl Server {
             Problem::new(ErrorKind::Listen, t!("can't listen on port {port}: {error}", "无法监听端口 {port}：{error}"))
                 .hint(t!("choose another with --port", "请用 --port 换一个端口"))
         };
+        #[cfg(unix)]
+        allow_more_open_files();
         let socket = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(|error| failed(&error))?;
         // Connections inherit this. Without it, a body that follows its header waits 40 ms for an acknowledgement.
         #[cfg(unix)]

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::base::{Digest, paths, t};
+use crate::base::{Digest, file_lock, paths, t};
 use crate::{Env, ErrorKind, Problem, Result};
 
 /// The locks of one daemon, which are released when this is dropped.
@@ -25,7 +25,7 @@ impl Claim {
         for path in manifests {
             let name = format!("{:.16}", Digest::of(path.as_os_str().as_encoded_bytes()));
             let lock = fs_err::File::create(folder.join(name))?;
-            if lock.file().try_lock().is_err() {
+            if !file_lock::try_lock(&lock)? {
                 let message = t!(
                     "another `dsh-skills watch` is watching {path}",
                     "已有另一个 `dsh-skills watch` 在监视 {path}",
@@ -44,6 +44,8 @@ impl Claim {
     /// Whether any daemon of this dsh home holds a claim.
     pub fn is_any_held(env: &Env) -> bool {
         let entries = std::fs::read_dir(folder(env)).into_iter().flatten().flatten();
-        entries.filter_map(|entry| std::fs::File::open(entry.path()).ok()).any(|lock| lock.try_lock_shared().is_err())
+        entries
+            .filter_map(|entry| std::fs::File::open(entry.path()).ok())
+            .any(|lock| matches!(lock.try_lock_shared(), Err(std::fs::TryLockError::WouldBlock)))
     }
 }

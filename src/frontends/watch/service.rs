@@ -8,7 +8,7 @@ use base64::prelude::*;
 
 use super::claim::Claim;
 use crate::base::problem::optional;
-use crate::base::{t, url};
+use crate::base::t;
 use crate::{Env, ErrorKind, Problem, Result, Scope, Text, transaction};
 
 const NAME: &str = "dsh-skills";
@@ -90,14 +90,13 @@ impl Service<'_> {
         }
     }
 
-    /// What the daemon needs to find the same roots, and the same git, as this process.
+    /// What the daemon needs to find the same roots, and the same git, as this process. How to fetch is not among
+    /// it, since that may hold a credential: the daemon reads it from the state folder.
     fn variables(&self) -> Variables {
         let env = self.env;
         let text = |path: &PathBuf| path.to_string_lossy().into_owned();
         let folders = Scope::Bundled.root(env, &env.home).map(|root| ("DSH_BUNDLED_SKILL_DIR", text(&root)));
-        let plain = ["PATH", "LANG", "DSH_SKILLS_GITHUB_MIRROR"]
-            .into_iter()
-            .filter_map(|key| Some((key, url::redact(env.var(key)?))));
+        let plain = ["PATH", "LANG"].into_iter().filter_map(|key| Some((key, env.var(key)?.to_owned())));
         let own = [
             ("DSH_HOME", text(&env.dsh_home)),
             ("DSH_AGENTS_HOME", text(&env.agents_home())),

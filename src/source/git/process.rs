@@ -77,6 +77,12 @@ fn failed(stderr: &str) -> Problem {
 
 /// Settings for a command that contacts a server.
 pub(super) fn prepare_for_network(remote: &RemoteAccess, command: &mut Command) {
+    for (name, value) in &remote.env.shell.fetching {
+        match value {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        };
+    }
     command
         .env("GIT_HTTP_LOW_SPEED_LIMIT", "1")
         .env("GIT_HTTP_LOW_SPEED_TIME", remote.env.stall().as_secs().to_string());

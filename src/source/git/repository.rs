@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use super::process;
 use crate::base::ErrorKind;
 use crate::base::problem::optional;
-use crate::base::{Digest, HashSet, Problem, Remedy, Result, limits, t, url};
+use crate::base::{Digest, HashSet, Problem, Remedy, Result, file_lock, limits, t, url};
 use crate::source::network::RemoteAccess;
 use crate::source::spec::is_object_id;
 use crate::source::spool::Spool;
@@ -34,7 +34,7 @@ impl<'a> Repository<'a> {
         self.remote.route(self.address)?;
         fs_err::create_dir_all(self.folder.join("objects"))?;
         let lock = fs_err::File::create(self.folder.with_extension("lock"))?;
-        lock.file().lock()?;
+        file_lock::lock(&lock)?;
         fs_err::create_dir_all(self.folder.join("refs"))?;
         for (name, text) in [("config", CONFIG), ("HEAD", "ref: refs/heads/none\n")] {
             if !std::fs::read(self.folder.join(name)).is_ok_and(|old| old.starts_with(text.as_bytes())) {

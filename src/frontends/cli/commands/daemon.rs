@@ -76,6 +76,9 @@ fn log_text(env: &Env, entry: Log) {
 pub(super) fn service(engine: &Engine, action: &args::Service, output: Output) -> Result<Exit> {
     let env = engine.env();
     let service = Service { env, manager: Manager::NATIVE };
+    if matches!(action, args::Service::Install { .. }) {
+        engine.remember_how_to_fetch()?;
+    }
     match action {
         args::Service::Install { watch, print: Some(manager) } => {
             let definition = Service { env, manager: *manager }.prepare(&watch_arguments(engine, watch))?;
