@@ -41,7 +41,7 @@ pub(super) fn variables_seen(workspace: &Workspace, edit: &Edit) -> Option<Shell
             let value = env.var(name).filter(|value| !value.is_empty());
             let kept = value.map(|value| {
                 let is_told_apart = conditions().any(|when| when.allows(name, value) != when.allows(name, STAND_IN));
-                if url::is_secret_parameter(name) && !is_told_apart { STAND_IN } else { value }
+                if url::is_secret_parameter(&name.to_lowercase()) && !is_told_apart { STAND_IN } else { value }
             });
             variables.insert(name.into(), kept.map(String::from));
         }
