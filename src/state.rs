@@ -23,6 +23,17 @@ pub(crate) struct Owner {
     pub is_user: bool,
 }
 
+impl Owner {
+    /// Stands in for a manifest that has let go of a skill. No run reconciles it, so none reverts what it owns.
+    pub fn nobody() -> Self {
+        Self { path: PathBuf::new(), is_user: false }
+    }
+
+    pub fn is_nobody(&self) -> bool {
+        self.path.as_os_str().is_empty()
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct OwnedFile {
     pub path: String,
@@ -88,6 +99,11 @@ pub(crate) struct Record {
 }
 
 impl Record {
+    /// Whether `forget` has put the skill beyond the reach of patterns and pruning.
+    pub fn is_forgotten(&self) -> bool {
+        self.claims.iter().any(|claim| claim.owner.is_nobody())
+    }
+
     pub fn owners(&self) -> impl Iterator<Item = &Owner> {
         let install = self.install.iter().map(|install| &install.owner);
         install.chain(self.hold.iter().map(|hold| &hold.owner)).chain(self.claims.iter().map(|claim| &claim.owner))

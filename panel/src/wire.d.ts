@@ -3,7 +3,7 @@
 /**
  * What happens to a skill.
  */
-export type Action = "install" | "update" | "restore" | "adopt" | "remove" | "enable" | "disable" | "repair" | "capture";
+export type Action = "install" | "update" | "restore" | "adopt" | "remove" | "enable" | "disable" | "repair" | "capture" | "forget";
 
 /**
  * A button that the panel shows beside a problem.

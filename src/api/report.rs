@@ -86,10 +86,12 @@ pub enum Action {
     Repair,
     /// Its local edits are saved beside the manifest.
     Capture,
+    /// It is not managed any more, and its files stay.
+    Forget,
 }
 
 impl Action {
-    const ALL: [Self; 9] = [
+    const ALL: [Self; 10] = [
         Self::Install,
         Self::Update,
         Self::Restore,
@@ -99,11 +101,13 @@ impl Action {
         Self::Disable,
         Self::Repair,
         Self::Capture,
+        Self::Forget,
     ];
 
     /// The action's name in JSON and history.
     pub fn key(self) -> &'static str {
-        ["install", "update", "restore", "adopt", "remove", "enable", "disable", "repair", "capture"][self as usize]
+        ["install", "update", "restore", "adopt", "remove", "enable", "disable", "repair", "capture", "forget"]
+            [self as usize]
     }
 
     /// The action with this name.
@@ -117,6 +121,7 @@ impl Action {
             Self::Install => Self::Remove,
             Self::Enable => Self::Disable,
             Self::Disable => Self::Enable,
+            Self::Forget => Self::Adopt,
             _ => Self::Restore,
         }
     }

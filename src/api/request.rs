@@ -37,6 +37,13 @@ pub enum Request {
         /// Where to remove them; by default in the highest scope that has them.
         target: Target,
     },
+    /// Stops managing skills, and leaves their files as they are.
+    Forget {
+        /// The skills or patterns. `None` means all.
+        names: Option<Vec<String>>,
+        /// Where to forget them; by default in every scope.
+        target: Target,
+    },
     /// Moves skills to another scope.
     Move(Relocation),
     /// Copies skills to another scope.

@@ -61,7 +61,7 @@ wire_enum! {
 }
 wire_enum! {
     /// What happens to a skill.
-    Action: Install, Update, Restore, Adopt, Remove, Enable, Disable, Repair, Capture
+    Action: Install, Update, Restore, Adopt, Remove, Enable, Disable, Repair, Capture, Forget
 }
 wire_enum! {
     /// What dsh does with one copy of a skill.

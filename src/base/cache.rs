@@ -54,6 +54,13 @@ pub(crate) enum Invalidation<'a> {
     Discard,
 }
 
+impl<V> Cache<V> {
+    /// A cache with no entries and no file, for a reading that nothing is to remember.
+    pub fn throwaway() -> Self {
+        Self { file: PathBuf::new(), entries: RwLock::default().into(), is_dirty: AtomicBool::new(false) }
+    }
+}
+
 impl<'a> Invalidation<'a> {
     pub fn paths(paths: impl IntoIterator<Item = &'a Path>) -> Self {
         let exact: HashSet<_> = paths.into_iter().collect();

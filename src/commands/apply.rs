@@ -3,6 +3,7 @@
 use super::save_edits;
 use crate::api::Side;
 use crate::base::{ErrorKind, HashSet, Problem, Remedy, Result, t};
+use crate::manifest::set::Role;
 use crate::reconcile::Reconciliation;
 use crate::workspace::{Edit, SkillName, Workspace, select_names};
 
@@ -35,11 +36,16 @@ pub(crate) fn reconcile_all(workspace: &Workspace) -> Result<Edit> {
         let missing = Problem::new(ErrorKind::NoManifest, t!("there is no manifest at {path}", "{path} 处没有清单"));
         return Err(manifests.refused.clone().unwrap_or(missing.remedy(Remedy::StartManifest)));
     }
-    Ok(Edit {
-        reconciled: manifests.iter().map(|(id, _)| id).collect(),
-        problems: manifests.refused.iter().cloned().collect(),
-        ..Edit::default()
-    })
+    let mut edit = Edit { problems: manifests.refused.iter().cloned().collect(), ..Edit::default() };
+    for (id, file) in manifests.iter() {
+        // A blank file may be one that an editor is just saving.
+        match file.blank_problem() {
+            Some(problem) if file.role == Role::Found => edit.problems.push(problem),
+            Some(problem) => return Err(problem),
+            None => _ = edit.reconciled.insert(id),
+        }
+    }
+    Ok(edit)
 }
 
 /// The skills of the manifests that names and patterns stand for.

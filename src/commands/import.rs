@@ -97,7 +97,8 @@ impl Importer<'_> {
             return Ok(());
         }
         let declaration = workspace.declaration(root, name);
-        let is_managed = workspace.install(root, name).is_some() || declaration.source().is_some();
+        let is_installed = workspace.install(root, name).is_some_and(|install| !workspace.has_let_go(&install.owner));
+        let is_managed = is_installed || declaration.source().is_some();
         if is_managed || declaration.state() == Some(State::Absent) {
             return Ok(());
         }

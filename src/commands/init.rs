@@ -17,15 +17,15 @@ fn template(scope: &str) -> String {
     )
 }
 
-/// Starts the user's manifest, or with `shared` the project's, unless it exists.
+/// Starts the user's manifest, or with `shared` the project's, unless it says something already.
 pub(crate) fn init(workspace: &Workspace, shared: bool) -> Result<Edit> {
     let manifest = workspace.default_manifest(shared)?;
     let file = &workspace.manifests[manifest];
     let mut edit = Edit::default();
-    if file.exists() {
+    if !file.is_blank() {
         edit.notes.push(t!("{path} exists already", "{path} 已存在", path = workspace.env.show(file.path())));
     } else {
-        edit.new_manifests.insert(manifest, template(if shared { "workspace" } else { "global" }));
+        edit.new_manifests.insert(manifest, file.comments() + &template(if shared { "workspace" } else { "global" }));
     }
     Ok(edit)
 }
@@ -39,17 +39,17 @@ pub(crate) fn link(workspace: &Workspace, file: &Path, is_forced: bool) -> Resul
     // `--force` is about the manifest that is in the way, and not about anyone's edits.
     let mut edit = Edit { reconciled: [manifest].into(), side: Some(Side::Neither), ..Edit::default() };
 
-    if !target.exists() {
-        if link.is_symlink() && !is_linked && !workspace.state.roots.is_empty() && !is_forced {
+    if target.is_blank() {
+        if !target.exists() && link.is_symlink() && !is_linked && !workspace.state.roots.is_empty() && !is_forced {
             let file = env.show(file);
             let message = t!(
-                "{file} does not exist, and an empty manifest would remove your skills",
-                "{file} 不存在，改用空清单会移除你的技能"
+                "{file} does not exist, and an empty manifest would manage none of your skills",
+                "{file} 不存在，改用空清单后你的技能将不再受管理"
             );
             return Err(Problem::new(ErrorKind::NotFound, message)
                 .hint(t!("check the path, or pass --force to start afresh", "请检查路径，或加上 --force 重新开始")));
         }
-        edit.new_manifests.insert(manifest, template("global"));
+        edit.new_manifests.insert(manifest, target.comments() + &template("global"));
     }
     if is_linked {
         return Ok(edit);

@@ -8,6 +8,7 @@ pub(crate) mod add;
 pub(crate) mod apply;
 pub(crate) mod author;
 pub(crate) mod capture;
+pub(crate) mod forget;
 pub(crate) mod import;
 pub(crate) mod init;
 pub(crate) mod layer;

@@ -8,7 +8,9 @@ use crate::api::{Options, Request, Side};
 use crate::base::content::EarlyStaging;
 use crate::base::pattern::Patterns;
 use crate::base::{ErrorKind, Problem, Result, t};
-use crate::commands::{add, apply, author, capture, import, init, layer, relocate, remove, repair, toggle, undo};
+use crate::commands::{
+    add, apply, author, capture, forget, import, init, layer, relocate, remove, repair, toggle, undo,
+};
 use crate::manifest::set::ManifestSet;
 use crate::reconcile::{Plan, Reconciliation, RunSettings, build_plan, watch_targets};
 use crate::source::Network;
@@ -35,6 +37,7 @@ impl Engine {
             Request::Enable(switches) => toggle::toggle(&workspace, switches, true)?,
             Request::Disable(switches) => toggle::toggle(&workspace, switches, false)?,
             Request::Remove { names, target } => remove::remove(&workspace, names, target)?,
+            Request::Forget { names, target } => forget::forget(&workspace, names.as_deref(), target)?,
             Request::Delete { name, scope } => remove::delete(&workspace, name, *scope)?,
             Request::Move(relocation) => relocate::relocate(&workspace, relocation, true)?,
             Request::Copy(relocation) => relocate::relocate(&workspace, relocation, false)?,
@@ -52,7 +55,7 @@ impl Engine {
                 return undo::undo(&workspace, self.undoable()?.ok_or_else(nothing)?, side == Side::Source);
             }
         };
-        if options.narrow || matches!(request, Request::Delete { .. }) {
+        if (options.narrow && edit.forgotten.is_empty()) || matches!(request, Request::Delete { .. }) {
             edit.narrow_to_subjects();
         }
         let label = label(request, options, &self.env);
@@ -98,7 +101,7 @@ impl Engine {
             }
             Request::Move(relocation) | Request::Copy(relocation) => relocation.to.shared,
             Request::Init { shared } => *shared,
-            Request::Capture { .. } | Request::Delete { .. } => false,
+            Request::Capture { .. } | Request::Delete { .. } | Request::Forget { .. } => false,
         };
         let mut manifests = ManifestSet::load(env, file)?;
         manifests.start_missing(env, file, is_shared)?;

@@ -19,6 +19,8 @@ pub(super) fn label(request: &Request, options: &Options, env: &Env) -> String {
             with_names(if matches!(request, Request::Enable(_)) { "enable" } else { "disable" }, &names)
         }
         Request::Remove { names, .. } => with_names("remove", names),
+        Request::Forget { names: Some(names), .. } => with_names("forget", names),
+        Request::Forget { names: None, .. } => "forget --all".into(),
         Request::Move(relocation) => with_names("move", &relocation.names),
         Request::Copy(relocation) => with_names("copy", &relocation.names),
         Request::Import { names, .. } => with_names("import", names),

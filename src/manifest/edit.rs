@@ -35,6 +35,7 @@ pub(crate) enum TableChange {
         is_kept: bool,
     },
     AddCollection(InlineTable),
+    RemoveCollections,
     /// Adds a name to the `exclude` of the table's collection at `index`.
     Exclude {
         index: usize,
@@ -149,6 +150,7 @@ impl Editor {
             TableChange::KeepManual { name, is_kept: true } => self.keep_manual(section, name),
             TableChange::KeepManual { name, is_kept: false } => self.stop_keeping_manual(section, name),
             TableChange::AddCollection(fields) => self.add_collection(section, fields.clone()),
+            TableChange::RemoveCollections => self.remove_collections(section),
             TableChange::Exclude { index, name } => self.exclude(section, *index, name),
             TableChange::SetCollectionState { index, state } => {
                 if let Some(collection) = self.collection(section, *index) {
@@ -304,6 +306,20 @@ impl Editor {
             Item::ArrayOfTables(tables) => tables.push(fields.into_table()),
             Item::Value(Value::Array(array)) => array.push(fields),
             _ => {}
+        }
+    }
+
+    /// Deletes all of a section's collections. The comments above them move to the end of the text.
+    fn remove_collections(&mut self, section: &[String]) {
+        let Some(table) = self.item(section.iter().map(String::as_str)).as_table_like_mut() else { return };
+        let mut above = String::new();
+        with_opening(table, "collections", &mut |decor| above = raw(decor.prefix()));
+        if let Some(Item::ArrayOfTables(tables)) = table.remove("collections") {
+            above.extend(tables.iter().map(|table| raw(table.decor().prefix())));
+        }
+        if above.contains('#') {
+            let trailing = above + &raw(Some(self.document.trailing()));
+            self.document.set_trailing(trailing);
         }
     }
 

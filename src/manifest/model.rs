@@ -45,6 +45,8 @@ pub(crate) struct Manifest {
     pub sections: Vec<Section>,
     /// In the order written.
     pub layers: Vec<Layer>,
+    /// Whether it holds nothing but comments.
+    pub is_blank: bool,
 }
 
 impl Manifest {

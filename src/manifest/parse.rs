@@ -27,6 +27,7 @@ impl Manifest {
         let value = fields::parse(&document, ErrorKind::Manifest)?;
         let root = Field::root(&document, &value);
         check_version(&root)?;
+        let is_blank = root.table()?.is_empty();
         let top = root.record(&TOP)?;
 
         let mut parser = Parser { env, folder: document.path.parent().unwrap_or(&document.path), sections: Vec::new() };
@@ -40,21 +41,13 @@ impl Manifest {
         let sections = parser.sections;
         // The parsed value borrows from the document.
         drop(value);
-        Ok(Self { document, sections, layers })
+        Ok(Self { document, sections, layers, is_blank })
     }
 }
 
-/// Refuses a manifest that is blank or of another version, before its keys are looked at.
+/// Refuses a manifest that is of another version, before its keys are looked at.
 fn check_version(root: &Field) -> Result<()> {
     let fields = root.table()?;
-    if fields.is_empty() {
-        let message = t!("the manifest is blank, so nothing was changed", "清单为空，未做任何更改");
-        let hint = t!(
-            "to declare nothing on purpose, write `version = 1` in it",
-            "如确实不想声明任何内容，请写入 `version = 1`"
-        );
-        return Err(Problem::new(ErrorKind::Manifest, message).within(root.document.path.display()).hint(hint));
-    }
     let Some(field) = fields.iter().find(|field| field.key == "version") else { return Ok(()) };
     let version = field.json()?;
     if version == 1 {

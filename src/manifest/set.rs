@@ -105,6 +105,32 @@ impl ManifestFile {
     pub fn exists(&self) -> bool {
         self.manifest.document.on_disk.is_some()
     }
+
+    /// Whether the file is missing, or holds nothing but comments. Such a manifest asks for no removal.
+    pub fn is_blank(&self) -> bool {
+        !self.exists() || self.manifest.is_blank
+    }
+
+    /// The comments of a blank file, as lines that more can follow.
+    pub fn comments(&self) -> String {
+        if !self.manifest.is_blank || self.text().trim().is_empty() {
+            return String::new();
+        }
+        format!("{}\n", self.text().trim_end())
+    }
+
+    /// The text that an edit starts from. A blank file gets its version, below its comments.
+    pub fn text_to_edit(&self) -> String {
+        if self.manifest.is_blank { self.comments() + "version = 1\n" } else { self.text().to_owned() }
+    }
+
+    /// The reason that a blank file is not applied.
+    pub fn blank_problem(&self) -> Option<Problem> {
+        self.manifest.is_blank.then(|| {
+            let message = t!("the manifest is blank, so nothing was changed", "清单为空，未做任何更改");
+            Problem::new(ErrorKind::Manifest, message).within(self.path().display()).remedy(Remedy::StartManifest)
+        })
+    }
 }
 
 /// The manifests of one run.

@@ -57,10 +57,14 @@ impl Owners {
             let standing = if owner.path.exists() { Standing::Unread } else { Standing::Gone };
             self.standings.push((owner.clone(), standing));
         }
-        // A manifest that declares a skill whose owner has vanished is that owner, moved.
+        // A manifest that gives a source to a skill whose owner has vanished is that owner, moved. The user's manifest is
+        // known wherever it moves, so it neither has an heir nor is one.
         if let Some(position) = self.position(owner)
             && self.standings[position].1 == Standing::Gone
-            && let Some(heir) = workspace.declaration(root, name).manifest()
+            && !owner.is_user
+            && !owner.is_nobody()
+            && let Some(heir) = workspace.declaration(root, name).source().map(|source| source.manifest())
+            && workspace.manifests[heir].role != Role::User
         {
             self.standings[position].1 = standing_of(heir);
         }

@@ -81,7 +81,7 @@ fn is_loaded(path: &str) -> bool {
 fn content_of(item: &Item, inner: &str, destination: &Path) -> Option<Content> {
     let target = match item {
         Item::Link(target) => target.clone(),
-        Item::Copy(from) => std::fs::read_link(from).unwrap_or_else(|_| from.clone()),
+        Item::Copy(from) | Item::ChangedCopy(from, _) => std::fs::read_link(from).unwrap_or_else(|_| from.clone()),
         Item::File(_) | Item::Folder(_) => {
             return item.files().into_iter().find(|(path, _)| *path == inner).map(|(_, file)| file.content.clone());
         }

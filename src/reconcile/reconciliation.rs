@@ -51,7 +51,7 @@ impl Reconciliation {
 
     /// What `apply` would do for these names, or for all, as a command's input.
     pub fn of_pending(workspace: &Workspace, only: Option<HashSet<SkillName>>) -> Self {
-        let existing = workspace.manifests.iter().filter(|(_, file)| file.exists());
+        let existing = workspace.manifests.iter().filter(|(_, file)| !file.is_blank());
         let edit = Edit { reconciled: existing.map(|(id, _)| id).collect(), only, ..Edit::default() };
         Self::new(workspace.clone(), &edit, Side::Neither, None)
     }

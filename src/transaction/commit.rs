@@ -104,7 +104,7 @@ fn ready_steps(journal: &Journal, lenient: bool) -> Result<Vec<&Step>> {
 fn perform(run_dir: &Path, steps: &[&Step]) -> Result<()> {
     let mut just_removed = HashSet::default();
     for (index, step) in steps.iter().enumerate() {
-        let may_put_folder = matches!(step.op.item, Some(Item::Folder(_) | Item::Copy(_)));
+        let may_put_folder = matches!(step.op.item, Some(Item::Folder(_) | Item::Copy(_) | Item::ChangedCopy(..)));
         if may_put_folder && just_removed.contains(&step.op.path) {
             std::thread::sleep(WATCHER_PAUSE);
             just_removed.clear();

@@ -21,6 +21,7 @@ mod preflight;
 mod recover;
 pub(crate) mod reverse;
 mod run_folder;
+pub(crate) mod shelf;
 mod stage;
 mod sync;
 pub(crate) mod trim;

@@ -18,6 +18,8 @@ pub(crate) enum Item {
     Folder(Vec<(String, NewFile)>),
     /// An exact copy of a file, folder or link.
     Copy(PathBuf),
+    /// Such a copy, with these operations on paths in the original done to the copy instead.
+    ChangedCopy(PathBuf, Vec<Op>),
     Link(PathBuf),
 }
 
@@ -27,7 +29,7 @@ impl Item {
         match self {
             Self::File(file) => vec![("", file)],
             Self::Folder(files) => files.iter().map(|(path, file)| (path.as_str(), file)).collect(),
-            Self::Copy(_) | Self::Link(_) => Vec::new(),
+            Self::Copy(_) | Self::ChangedCopy(..) | Self::Link(_) => Vec::new(),
         }
     }
 }

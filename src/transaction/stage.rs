@@ -134,6 +134,13 @@ impl Staging {
             None => {}
             Some(Item::Link(target)) => disk::link(target, &staged)?,
             Some(Item::Copy(from)) => disk::copy(from, &staged, &mut written)?,
+            Some(Item::ChangedCopy(from, changes)) => {
+                disk::copy(from, &staged, &mut written)?;
+                for change in changes {
+                    self.change_copy(change, from, &staged, &mut written)?;
+                }
+                written.retain(|path| path.exists());
+            }
             Some(Item::File(file)) => {
                 self.stage_file(op, &staged, file)?;
                 if op.verb == Verb::Replace {
@@ -150,6 +157,26 @@ impl Staging {
             }
         }
         Ok(written)
+    }
+
+    /// Does to `copy` what `op` would do to `original`.
+    fn change_copy(&self, op: &Op, original: &Path, copy: &Path, written: &mut Vec<PathBuf>) -> io::Result<()> {
+        let inner = op.path.strip_prefix(original).map_err(io::Error::other)?;
+        let path = under(copy, &paths::slashed(inner));
+        if op.verb == Verb::Tidy {
+            let _still_in_use = std::fs::remove_dir(&path);
+            return Ok(());
+        }
+        disk::remove(&path)?;
+        if let (Some(Item::File(file)), Some(folder)) = (&op.item, path.parent()) {
+            disk::create_folder(folder)?;
+            self.stage_file(op, &path, file)?;
+            if op.verb == Verb::Replace {
+                disk::inherit_permissions(&op.path, &path, Some(file.executable))?;
+            }
+            written.extend([folder.to_owned(), path]);
+        }
+        Ok(())
     }
 
     /// Makes the folder `staged` hold exactly `files`, given that it holds the `early` ones now.

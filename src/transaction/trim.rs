@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use super::bases::Bases;
 use super::history::{self, KEPT};
 use super::journal::{JOURNAL, Journal, Step};
-use super::{credentials, disk};
+use super::{credentials, disk, shelf};
 use crate::base::stamp::under;
-use crate::base::{Digest, HashSet, Result};
-use crate::state::StoredState;
+use crate::base::{Digest, HashMap, HashSet, Result};
+use crate::state::{Delta, Install, StoredState};
 
 /// How many runs can be undone.
 const MAX_RUNS: usize = 100;
@@ -48,8 +48,9 @@ pub(super) fn trim(state_dir: &Path) -> Result<()> {
     for id in history::ids(state_dir).into_iter().skip(MAX_RUNS).rev() {
         let run = history::folder(state_dir, id);
         if let Some(journal) = Journal::read(&run)? {
+            let installed = InstalledFiles::before(&journal.delta);
             for step in &journal.steps {
-                remove_rebuildable(step, &run)?;
+                remove_rebuildable(step, &run, &installed)?;
             }
         }
         if remove_empty_folders(&run.join("old")) {
@@ -65,8 +66,40 @@ pub(super) fn trim(state_dir: &Path) -> Result<()> {
     Ok(())
 }
 
+/// The files of the installs that a run changed or removed: each one's skill, install and path, by its digest.
+struct InstalledFiles<'a>(HashMap<Digest, (&'a str, &'a Install, &'a str)>);
+
+impl<'a> InstalledFiles<'a> {
+    fn before(delta: &'a Delta) -> Self {
+        let mut files = HashMap::default();
+        for change in &delta.records {
+            for install in change.before.iter().flat_map(|record| &record.install) {
+                files.extend(install.files.iter().map(|file| (file.digest, (&*change.name, install, &*file.path))));
+            }
+        }
+        Self(files)
+    }
+
+    /// Whether these are a skill's bytes, and its source is not seen to hold them now. A remote source never is, since
+    /// a server may lose a commit or an archive at any time.
+    fn may_be_last_copy(&self, digest: Digest) -> bool {
+        let Some(&(name, install, path)) = self.0.get(&digest) else { return false };
+        let Some(source) = &install.local else { return true };
+        // The source is the skill itself, or a collection that has it in one of the usual places.
+        let places = [
+            String::new(),
+            path.into(),
+            format!("{name}.md"),
+            format!("{name}/{path}"),
+            format!("skills/{name}/{path}"),
+        ];
+        let holds_it = |file: PathBuf| file.is_file() && Digest::of_file(&file).is_ok_and(|actual| actual == digest);
+        !places.iter().any(|place| holds_it(under(source, place)))
+    }
+}
+
 /// Deletes those of the files that a step displaced which are still as their source gives them.
-fn remove_rebuildable(step: &Step, run: &Path) -> io::Result<()> {
+fn remove_rebuildable(step: &Step, run: &Path, installed: &InstalledFiles) -> io::Result<()> {
     let old = &step.op.old;
     let can_rebuild = old.rebuildable && old.source.as_deref().is_none_or(Path::exists);
     if !can_rebuild {
@@ -76,7 +109,7 @@ fn remove_rebuildable(step: &Step, run: &Path) -> io::Result<()> {
         let file = under(&step.kept(run), path);
         // A kept link still leads to the user's own files.
         let is_behind_link = file.ancestors().take_while(|part| *part != run).any(Path::is_symlink);
-        if is_behind_link {
+        if is_behind_link || installed.may_be_last_copy(*digest) {
             continue;
         }
         // A copy that lacks its credentials can't match its digest.
@@ -103,7 +136,7 @@ fn delete(state_dir: &Path, folder: &Path) -> io::Result<()> {
     disk::remove(&trash)
 }
 
-/// Keeps only the merge bases of files that are installed, or that an `undo` would install.
+/// Keeps only the merge bases of files that are installed or on the shelf, or that an `undo` would install.
 fn compact_bases(state_dir: &Path) -> Result<()> {
     let (state, _) = StoredState::load(&state_dir.join("state"))?;
     let mut records: Vec<_> = state.roots.into_values().flat_map(|root| root.records.into_values()).collect();
@@ -113,7 +146,7 @@ fn compact_bases(state_dir: &Path) -> Result<()> {
         }
     }
     let mut live = HashSet::default();
-    for install in records.iter().flat_map(|record| &record.install) {
+    for install in records.iter().flat_map(|record| &record.install).chain(&shelf::installs(state_dir)?) {
         live.extend(install.files.iter().map(|file| file.digest));
     }
     let scratch = state_dir.join("trash");

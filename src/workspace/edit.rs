@@ -69,6 +69,8 @@ pub(crate) struct Edit {
     /// Skills to remove this once, although no line says `absent`.
     pub removals: HashMap<SkillId, Removal>,
     pub carried: HashMap<SkillId, CarriedSkill>,
+    /// Skills whose records go while their files stay.
+    pub forgotten: HashSet<SkillId>,
 
     // What the run has to achieve, and what it reports.
     /// The skills that the command is about.

@@ -11,6 +11,7 @@ mod edit;
 pub(crate) mod exclude_file;
 mod ids;
 mod pins;
+mod release;
 mod renamed_projects;
 mod roots;
 mod select;

@@ -8,8 +8,8 @@ use super::collections::{self, ReadCollection};
 use super::edit::Edit;
 use super::ids::RootId;
 use super::pins::PinPolicy;
-use super::renamed_projects;
 use super::roots::Roots;
+use super::{release, renamed_projects};
 use crate::base::{Env, ErrorKind, Problem, Result, paths, t};
 use crate::host::plugin_skills::PluginSkills;
 use crate::manifest::edit::Editor;
@@ -30,7 +30,7 @@ pub(crate) struct Workspace {
     pub plugin_skills: Arc<PluginSkills>,
     /// The state, with [`Workspace::record_moves`] made.
     pub state: Arc<StoredState>,
-    /// What has to be stored because a project was renamed.
+    /// What has to be stored because a project was renamed, or a manifest has let go of skills.
     pub record_moves: Vec<RecordChange>,
     /// Whether the state file was damaged, so that the run starts from an empty state.
     pub is_state_damaged: bool,
@@ -74,6 +74,7 @@ impl Workspace {
     /// The workspace as it is once the edit's changes to manifests, layers and sources are made.
     pub fn with_edit(&self, edit: &Edit) -> Result<Self> {
         let mut next = self.clone();
+        next.change_records(release::record_changes(self, edit));
         for (path, source) in &edit.new_sources {
             next.sources.stand_in(path, source.clone());
         }
@@ -102,7 +103,7 @@ impl Workspace {
         if changes.peek().is_none() {
             return Ok(edit.new_manifests.get(&id).cloned());
         }
-        let mut editor = Editor::new(self.manifests[id].text())?;
+        let mut editor = Editor::new(&self.manifests[id].text_to_edit())?;
         for (table, change) in changes {
             editor.apply(&table.keys, change);
         }
@@ -125,13 +126,16 @@ impl Workspace {
         self.roots.add_abandoned(&self.env, &self.manifests, &self.state);
         self.roots.scan(&self.caches.readings);
 
-        let moves = renamed_projects::record_moves(&self.roots, &self.manifests, &self.state);
-        if !moves.is_empty() {
-            self.state = self.state.with(&moves, self.state.machine.clone()).into();
-            self.record_moves.extend(moves);
-        }
+        self.change_records(renamed_projects::record_moves(&self.roots, &self.manifests, &self.state));
         let read = || collections::read_all(&self.manifests, &self.roots, &self.sources, &self.pins);
         self.collections = self.while_fetching(read).into();
+    }
+
+    fn change_records(&mut self, changes: Vec<RecordChange>) {
+        if !changes.is_empty() {
+            self.state = self.state.with(&changes, self.state.machine.clone()).into();
+            self.record_moves.extend(changes);
+        }
     }
 
     /// Runs parallel work that may fetch sources on enough threads for that.

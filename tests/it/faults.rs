@@ -227,6 +227,22 @@ fn capture_survives() {
 }
 
 #[test]
+fn forget_survives() {
+    every_write(applied, "forget --all");
+}
+
+#[test]
+fn the_return_of_a_skill_survives() {
+    let declared_again = || {
+        let world = applied();
+        world.replace(".dsh/src/gone/SKILL.md", "one", "ONE");
+        world.write(MANIFEST, world.read(MANIFEST) + "gone = { path = \"src/gone\" }\n");
+        world
+    };
+    every_write(declared_again, "apply");
+}
+
+#[test]
 fn gc_survives() {
     every_write(applied, "gc --keep 1");
 }

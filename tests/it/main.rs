@@ -16,6 +16,7 @@ mod dotfiles;
 mod editing;
 #[cfg(debug_assertions)]
 mod faults;
+mod forget;
 mod formats;
 mod host;
 #[cfg(target_os = "linux")]
@@ -24,6 +25,7 @@ mod manifest;
 #[cfg(unix)]
 mod matrix;
 mod output;
+mod own_files;
 mod properties;
 #[cfg(unix)]
 mod random_ops;

@@ -24,7 +24,7 @@ fn an_error_shows_file_line_text_and_cure_and_changes_nothing() {
         ("[global]\nprune = \"yes\"\n", ["skills.toml:2", "prune", "true or false"]),
         ("version = 2\nfuture = 1\n", ["skills.toml:1", "version = 2", "upgrade"]),
         ("[global.skills]\n<<<<<<< HEAD\n", ["skills.toml:2", "<<<<<<<", "merge conflict"]),
-        (" \n# nothing\n", ["skills.toml", "blank", "version = 1"]),
+        (" \n# nothing\n", ["skills.toml", "blank", "dsh-skills init"]),
     ] {
         world.write(MANIFEST, text);
         said.iter().fold(world.fails("apply"), |outcome, text| outcome.says(text));

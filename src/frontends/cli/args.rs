@@ -197,6 +197,17 @@ pub(super) enum Command {
         #[arg(short, long, help = say("Don't ask", "不询问"))]
         yes: bool,
     },
+    #[command(about = say("Stop managing skills, and leave their files as they are", "停止管理技能，文件保持原样"), after_help = example("forget review\nforget --all"))]
+    Forget {
+        #[arg(value_name = "NAME", required_unless_present = "all", add = skills(), help = say("Skills, or patterns in quotes", "技能名，或带引号的模式"))]
+        names: Vec<String>,
+        #[arg(long, conflicts_with = "names", help = say("Forget every skill", "停止管理所有技能"))]
+        all: bool,
+        #[command(flatten)]
+        target: TargetFlags,
+        #[command(flatten)]
+        preview: Preview,
+    },
     #[command(about = say("Move skills to another scope", "将技能移到另一个范围"), after_help = example("move review --to workspace"))]
     Move(Transfer),
     #[command(about = say("Copy skills to another scope", "将技能复制到另一个范围"), after_help = example("copy review --to workspace --shared"))]

@@ -24,7 +24,7 @@ const GROUPS: [Group; 6] = [
     Group {
         en: "Work with the manifest:",
         zh: "使用清单：",
-        commands: &["init", "import", "plan", "apply", "update", "capture", "layer"],
+        commands: &["init", "import", "plan", "apply", "update", "capture", "forget", "layer"],
     },
     Group { en: "Go back:", zh: "回退：", commands: &["undo", "history", "gc"] },
     Group {

@@ -12,7 +12,7 @@ use crate::host::Scope;
 use crate::manifest::State;
 use crate::manifest::set::{ManifestId, Role, SectionId};
 use crate::reconcile::owners::{Owners, Standing};
-use crate::state::{Claim, Owner, Via};
+use crate::state::{Claim, Owner, Record, Via};
 use crate::workspace::{Declaration, DeclaredSource, Edit, Removal, RootId, SkillId, Workspace};
 
 /// What is wanted of every name that this run has a reason to look at.
@@ -88,6 +88,11 @@ impl<'w> Decider<'w> {
         let Self { workspace, edit, owners, .. } = *self;
         let declaration = workspace.declaration(skill.root, &skill.name);
         let copied = self.copied_declaration(skill, &declaration);
+        let record = workspace.record(skill.root, &skill.name);
+        let is_wanted_again = declaration.is_declared() || copied.is_some() || edit.subjects.contains(&skill.name);
+        if record.is_some_and(Record::is_forgotten) && !is_wanted_again {
+            return None;
+        }
         let origin = match &copied {
             Some((root, manifest, declaration)) => {
                 declaration.source().map(|source| Origin { root: *root, declaration, source, manifest: *manifest })
@@ -130,10 +135,23 @@ impl<'w> Decider<'w> {
             self.presence_without_source(skill, &declaration, &mut desired)
         };
 
-        let record = workspace.record(skill.root, &skill.name);
+        desired.is_removed_on_purpose = match desired.presence {
+            Presence::Evict(Eviction::Asked(_)) => true,
+            Presence::Uninstall | Presence::Evict(Eviction::Pruned) => self.is_original_removed(skill),
+            Presence::Keep | Presence::Install(_) | Presence::Blocked(_) => false,
+        };
+
         let is_recorded = record.is_some_and(|record| record.owners().any(|owner| owners.is_reconciled(owner)));
         let is_due = is_asked || is_recorded || desired.renews_hold;
         if is_due || !matches!(desired.presence, Presence::Keep) { Some(desired) } else { None }
+    }
+
+    /// Whether a command or `absent` removes the skill from a root whose `copy-to` names this one.
+    fn is_original_removed(&self, copy: &SkillId) -> bool {
+        self.workspace.roots[copy.root].copies_from.iter().any(|&(from, _)| {
+            self.edit.removals.contains_key(&SkillId::new(from, &copy.name))
+                || self.workspace.declaration(from, &copy.name).state() == Some(State::Absent)
+        })
     }
 
     /// A command that changes a skill in one root can make a mask needed, or needless, in a higher one.

@@ -37,6 +37,8 @@ pub(crate) enum Eviction {
 #[derive(Default)]
 pub(crate) struct Desired {
     pub presence: Presence,
+    /// Whether a command or `absent` removes the skill, here or in the root that this is a `copy-to` copy of.
+    pub is_removed_on_purpose: bool,
     pub state: Option<State>,
     /// Whether the state comes from a line that names the skill, as opposed to a pattern or a collection.
     pub is_named: bool,

@@ -4,12 +4,14 @@ mod drift;
 mod observed;
 mod observer;
 mod own_files;
+mod shelved;
 mod site;
 mod sources_in_roots;
 mod three_way;
 
 pub(crate) use self::observed::{Mask, SkillCopy, Verdict};
 pub(crate) use self::observer::{SkillFacts, observe_all};
+pub(crate) use self::shelved::{Shelf, ShelvedSkill, WayBack};
 pub(crate) use self::site::Site;
 pub(crate) use self::three_way::ThreeWayFiles;
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! What the disk holds for one name in one root, as plain data.
 
+use super::shelved::Shelf;
 use super::site::Site;
 use super::three_way::ThreeWayFiles;
 use crate::base::{Result, Text};
@@ -25,6 +26,7 @@ pub(crate) struct Observed {
     pub sources: Vec<String>,
     /// The file names in the root that the project's git tracks.
     pub tracked: Vec<String>,
+    pub shelf: Shelf,
 }
 
 /// The state of a name's mask file.

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::observed::{Mask, Observed, SkillCopy};
 use super::site::Site;
 use super::three_way::ThreeWayFiles;
-use super::{drift, own_files, sources_in_roots};
+use super::{drift, own_files, shelved, sources_in_roots};
 use crate::api::Side;
 use crate::base::{HashMap, HashSet};
 use crate::host::mask;
@@ -70,6 +70,7 @@ pub(crate) fn observe_all(
     let mut changing: Vec<_> = skills.iter_mut().filter(|skill| skill.may_change()).collect();
     if !changing.is_empty() {
         read_costly_facts(workspace, sourced, &mut changing);
+        shelved::read(workspace, &mut changing, bases);
     }
     skills
 }
@@ -195,8 +196,7 @@ fn read_costly_facts(workspace: &Workspace, sourced: &SourcedSkills, skills: &mu
         }
 
         if let (Some(install), Some(site)) = (skill.install(), &skill.observed.installed_at) {
-            let changes_shape = skill.desired.recipe().is_some_and(|recipe| recipe.is_flat() != install.flat);
-            if skill.desired.is_removal() || changes_shape {
+            if skill.desired.is_removal() || skill.observed.files.is_some() {
                 skill.observed.own_files = own_files::beside(install, &site.path(&root.path));
             }
         }

@@ -35,6 +35,20 @@ pub(super) struct FileChanges {
     pub conflicts: Vec<String>,
     /// The wanted files that no operation writes as they are. Later merges need them as their base.
     pub unwritten: Vec<NewFile>,
+    /// The paths that are removed with all below them, because they are in the way of a wanted file.
+    cleared: Vec<String>,
+    /// The files that we did not install, and that a wanted file replaces.
+    overwritten: Vec<String>,
+}
+
+impl FileChanges {
+    /// Those of the user's own and edited files that have to make room for the source's.
+    pub fn displaced_among(&self, own_files: &[String], edited: &[String]) -> Vec<String> {
+        let is_cleared = |path: &&String| self.cleared.iter().any(|cleared| Path::new(path).starts_with(cleared));
+        let displaced: BTreeSet<_> =
+            own_files.iter().chain(edited).filter(is_cleared).chain(&self.overwritten).collect();
+        displaced.into_iter().cloned().collect()
+    }
 }
 
 /// What to do with one file that the source has.
@@ -153,6 +167,9 @@ impl<'a> Comparison<'a> {
             return;
         }
         let replaced = if here.obstacle.is_none() { here.digest } else { None };
+        if replaced.is_some() && !self.files.base.contains_key(path) {
+            self.changes.overwritten.push(path.into());
+        }
         let replaces_pristine = self.files.base.get(path).is_some_and(|old| Some(old.digest) == here.digest);
         let op = Op::write(self.site.file(self.root, path), replaced, file.clone());
         self.writes.push((path == MAIN, op.rebuildable(replaces_pristine, how == MainFile::Written)));
@@ -177,6 +194,7 @@ impl<'a> Comparison<'a> {
             under(&self.site.path(self.root), obstacle)
         };
         self.changes.ops.push(Op::remove(target, Vec::new()));
+        self.changes.cleared.push(obstacle.into());
         self.removed.insert(obstacle);
         true
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::files::{self, FileChanges, MainFile};
 use super::planner::Planner;
+use super::shelve::to_history;
 use crate::api::{Action, Side};
 use crate::base::content::NewFile;
 use crate::base::text::{plural, some_of};
@@ -11,7 +12,7 @@ use crate::base::{ErrorKind, Problem, Remedy, Result, Text, stamp, t};
 use crate::host::MAIN;
 use crate::manifest::State;
 use crate::reconcile::desired::recipe::Recipe;
-use crate::reconcile::observe::{Site, SkillCopy, ThreeWayFiles, Verdict};
+use crate::reconcile::observe::{Shelf, Site, SkillCopy, ThreeWayFiles, Verdict};
 use crate::reconcile::owners::Standing;
 use crate::state::{Install, OwnedFile, Owner};
 use crate::transaction::{Item, Op};
@@ -32,24 +33,35 @@ impl Planner<'_> {
                 if let Some(old) = old.filter(|old| old.recipe != recipe.digest()) {
                     self.check_may_override(&old.owner)?;
                 }
-                self.write_files(recipe, files)?;
-                self.exclude_secrets(files);
-                let owned = |(path, file): &(String, NewFile)| OwnedFile {
-                    path: path.clone(),
-                    digest: file.digest,
-                    executable: file.executable,
-                };
-                self.record_install(
-                    recipe,
-                    files.site.file_name.clone(),
-                    files.wanted.files.iter().map(owned).collect(),
-                );
+                match &facts.observed.shelf {
+                    Shelf::Returns(shelved) => {
+                        self.bring_back(recipe, files, (**shelved).as_ref().map_err(Problem::clone)?)?
+                    }
+                    _ => self.install_files(recipe, files)?,
+                }
             }
         }
         Ok(())
     }
 
-    fn record_install(&mut self, recipe: &Recipe, file_name: String, files: Arc<[OwnedFile]>) {
+    pub fn install_files(&mut self, recipe: &Recipe, files: &ThreeWayFiles) -> Result<()> {
+        self.write_files(recipe, files)?;
+        self.exclude_secrets(files);
+        self.record_files(recipe, files);
+        Ok(())
+    }
+
+    /// Records the wanted files as installed.
+    pub fn record_files(&mut self, recipe: &Recipe, files: &ThreeWayFiles) {
+        let owned = |(path, file): &(String, NewFile)| OwnedFile {
+            path: path.clone(),
+            digest: file.digest,
+            executable: file.executable,
+        };
+        self.record_install(recipe, files.site.file_name.clone(), files.wanted.files.iter().map(owned).collect());
+    }
+
+    pub fn record_install(&mut self, recipe: &Recipe, file_name: String, files: Arc<[OwnedFile]>) {
         let desired = &self.facts.desired;
         let Some(owner) = &desired.files_owner else { return };
         self.set_git_excluded(&file_name, desired.has_personal_files);
@@ -66,7 +78,7 @@ impl Planner<'_> {
     }
 
     /// A team commits its root, and with it would go whatever was git-ignored only where it came from.
-    fn exclude_secrets(&mut self, files: &ThreeWayFiles) {
+    pub fn exclude_secrets(&mut self, files: &ThreeWayFiles) {
         let excluded = &mut self.record.git_excluded;
         excluded.retain(|path| !path.contains('/'));
         excluded.extend(files.secrets.iter().map(|path| format!("{}/{path}", files.site.file_name)));
@@ -114,7 +126,7 @@ impl Planner<'_> {
         Ok(())
     }
 
-    fn check_site(&self, recipe: &Recipe, files: &ThreeWayFiles) -> Result<()> {
+    pub fn check_site(&self, recipe: &Recipe, files: &ThreeWayFiles) -> Result<()> {
         self.check_no_source(&files.site)?;
         if files.source_holds_root {
             let path = recipe.skill.local_path().unwrap_or_default();
@@ -136,7 +148,7 @@ impl Planner<'_> {
     }
 
     /// A flat copy can't become a folder in place, nor the reverse. If ours was one, returns what leaves with it.
-    fn clear_other_shapes(&mut self, site: &Site) -> Result<Option<Vec<Text>>> {
+    pub fn clear_other_shapes(&mut self, site: &Site) -> Result<Option<Vec<Text>>> {
         let is_forced = self.context.side == Side::Source;
         match self.facts.install() {
             Some(install) if install.flat == site.flat => Ok(None),
@@ -204,19 +216,22 @@ impl Planner<'_> {
             _ => Some(Action::Update),
         };
         if let Some(action) = action {
-            self.report_files(files, action, describe(recipe, action, &changes));
+            let mut details = describe(recipe, action, &changes);
+            let observed = &self.facts.observed;
+            details.extend(to_history(&changes.displaced_among(&observed.own_files, &observed.edited)));
+            self.report_files(files, action, details);
         }
         self.outcome.edited = [changes.kept, changes.merged].concat();
         self.outcome.bases = changes.unwritten;
         self.outcome.ops.extend(changes.ops);
     }
 
-    fn set_our_copy(&mut self, copy: SkillCopy) {
+    pub fn set_our_copy(&mut self, copy: SkillCopy) {
         self.copies.retain(|other| other.site.file_name != copy.site.file_name);
         self.copies.insert(0, copy);
     }
 
-    fn report_files(&mut self, files: &ThreeWayFiles, action: Action, mut details: Vec<Text>) {
+    pub fn report_files(&mut self, files: &ThreeWayFiles, action: Action, mut details: Vec<Text>) {
         if self.state == Some(State::Manual) {
             details.push(t!("manual", "仅手动调用"));
         }
@@ -226,7 +241,7 @@ impl Planner<'_> {
         self.report(action, details);
     }
 
-    fn conflict(&mut self, files: &ThreeWayFiles, conflicts: Vec<String>) -> Problem {
+    pub fn conflict(&mut self, files: &ThreeWayFiles, conflicts: Vec<String>) -> Problem {
         let obstacle = conflicts.iter().find_map(|path| files.disk[path].obstacle.as_deref());
         let problem = match obstacle {
             _ if files.is_foreign => self.foreign_copy(&files.site),

@@ -7,6 +7,7 @@ mod files;
 mod install;
 mod planner;
 mod remove;
+mod shelve;
 mod skill;
 mod switch;
 #[cfg(test)]

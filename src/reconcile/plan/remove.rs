@@ -2,7 +2,6 @@
 
 use super::planner::Planner;
 use crate::api::Action;
-use crate::base::text::some_of;
 use crate::base::{Result, Text, t};
 use crate::host::OFF;
 use crate::manifest::State;
@@ -82,10 +81,14 @@ impl Planner<'_> {
     }
 
     /// The report's words for what leaves with a skill.
-    pub fn losses(&mut self, files: Vec<String>) -> Vec<Text> {
+    pub fn losses(&mut self, mut files: Vec<String>) -> Vec<Text> {
         let mut details = Vec::new();
+        if let Some(shelved) = self.shelved_files() {
+            files.retain(|path| !self.facts.observed.own_files.contains(path));
+            details.push(shelved);
+        }
         if !files.is_empty() {
-            details.push(t!("to history with it: {list}", "一并存入历史：{list}", list = some_of(&files)));
+            details.push(t!("to history with it: {list}", "一并存入历史：{list}", list = files.join(", ")));
         }
         if !std::mem::take(&mut self.outcome.edited).is_empty() {
             details.push(t!("your edits go to history", "你的修改已存入历史"));
@@ -108,6 +111,7 @@ impl Planner<'_> {
 
     pub fn remove_copy(&mut self, site: &Site) -> Result<()> {
         self.check_no_source(site)?;
+        self.shelve(site)?;
         let root = self.context.root;
         let install = self.record.install.take_if(|install| install.file_name == site.file_name);
         self.record.git_excluded.retain(|path| path.split('/').next() != Some(&site.file_name));

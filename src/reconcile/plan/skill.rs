@@ -70,8 +70,8 @@ impl Planner<'_> {
             Presence::Keep => Ok(()),
             Presence::Blocked(problem) => Err(problem.clone()),
             Presence::Install(recipe) => self.install(recipe),
-            Presence::Uninstall => self.uninstall(),
-            Presence::Evict(eviction) => self.evict(eviction),
+            Presence::Uninstall => self.uninstall().map(|()| self.drop_shelved()),
+            Presence::Evict(eviction) => self.evict(eviction).map(|()| self.drop_shelved()),
         }
     }
 
@@ -88,6 +88,10 @@ impl Planner<'_> {
     fn settle_claims(&mut self) {
         let record = &mut self.record;
         record.claims.retain(|claim| !self.context.owners.is_reconciled(&claim.owner));
+        // A forgotten skill that is installed, switched or removed is not forgotten any more.
+        if record.install.is_some() || record.hold.is_some() || self.facts.desired.is_removed_on_purpose {
+            record.claims.retain(|claim| !claim.owner.is_nobody());
+        }
         if record.install.is_some() || !self.copies.is_empty() {
             for claim in &self.facts.desired.claims {
                 let installer = record.install.iter().map(|install| &install.owner);

@@ -24,6 +24,9 @@ pub(crate) fn dispatch(engine: &Engine, command: Command, output: Output) -> Res
         }
         Command::Add(arguments) => change::add(engine, arguments, output),
         Command::Remove { edit, yes } => change::remove(engine, &edit, yes, output),
+        Command::Forget { names, all, target, preview } => {
+            run(Request::Forget { names: (!all).then_some(names), target: target.target() }, preview.options())
+        }
         Command::Enable(edit) => run(Request::Enable(vec![edit.switch()]), edit.preview.options()),
         Command::Disable(edit) => run(Request::Disable(vec![edit.switch()]), edit.preview.options()),
         Command::Move(transfer) => run(Request::Move(transfer.relocation()), transfer.edit.preview.options()),

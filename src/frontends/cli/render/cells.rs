@@ -39,6 +39,7 @@ pub(super) fn action(action: Action) -> String {
         Action::Restore => label('~', Color::Yellow, "恢复"),
         Action::Repair => label('~', Color::Yellow, "修复"),
         Action::Adopt => label('=', Color::Cyan, "接管"),
+        Action::Forget => label('/', Color::Cyan, "停管"),
         Action::Capture => label('>', Color::Cyan, "保存"),
         Action::Remove => label('-', Color::Red, "移除"),
         Action::Disable => label('-', Color::Red, "停用"),
