@@ -69,6 +69,16 @@ fn a_forgotten_skill_can_be_imported_switched_and_removed() {
 }
 
 #[test]
+fn a_removed_skill_of_a_lost_manifest_leaves_nothing_to_forget() {
+    let world = World::new();
+    world.sourced("a b");
+    world.ok("apply");
+    world.delete(MANIFEST);
+    world.ok("remove a");
+    assert_eq!(world.ok("forget --all --json").changes(), ["forget global b"]);
+}
+
+#[test]
 fn one_scope_is_forgotten_and_git_still_sees_nothing() {
     let world = World::new();
     world.git("project", "init -q");

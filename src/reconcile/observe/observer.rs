@@ -195,10 +195,10 @@ fn read_costly_facts(workspace: &Workspace, sourced: &SourcedSkills, skills: &mu
             skill.observed.tracked = sites.map(|site| site.file_name.clone()).collect();
         }
 
-        if let (Some(install), Some(site)) = (skill.install(), &skill.observed.installed_at) {
-            if skill.desired.is_removal() || skill.observed.files.is_some() {
-                skill.observed.own_files = own_files::beside(install, &site.path(&root.path));
-            }
+        if let (Some(install), Some(site)) = (skill.install(), &skill.observed.installed_at)
+            && (skill.desired.is_removal() || skill.observed.files.is_some())
+        {
+            skill.observed.own_files = own_files::beside(install, &site.path(&root.path));
         }
     }
 }

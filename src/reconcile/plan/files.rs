@@ -128,9 +128,10 @@ impl<'a> Comparison<'a> {
             let (Some(digest), None) = (here.digest, &here.obstacle) else { continue };
             let is_edited = digest != old.digest;
             if !is_edited || self.side == Side::Source {
-                self.changes
-                    .ops
-                    .push(Op::remove_file(self.site.file(self.root, path), digest).rebuildable(!is_edited, false));
+                self.changes.ops.push(
+                    Op::remove_file(self.site.file(self.root, path), digest)
+                        .rebuildable(!is_edited && !files.is_foreign, false),
+                );
                 self.changes.count += 1;
                 self.emptied.extend(paths::parents(path));
                 self.removed.insert(path);
@@ -170,7 +171,9 @@ impl<'a> Comparison<'a> {
         if replaced.is_some() && !self.files.base.contains_key(path) {
             self.changes.overwritten.push(path.into());
         }
-        let replaces_pristine = self.files.base.get(path).is_some_and(|old| Some(old.digest) == here.digest);
+        // History can check only our own installs against their source, so it keeps what an adoption displaces.
+        let replaces_pristine =
+            !self.files.is_foreign && self.files.base.get(path).is_some_and(|old| Some(old.digest) == here.digest);
         let op = Op::write(self.site.file(self.root, path), replaced, file.clone());
         self.writes.push((path == MAIN, op.rebuildable(replaces_pristine, how == MainFile::Written)));
         self.changes.count += 1;

@@ -24,6 +24,8 @@ impl Planner<'_> {
         let desired = &self.facts.desired;
         let owner = desired.state_owner.as_deref().or(desired.files_owner.as_deref());
         let holder = self.record.hold.as_ref().map(|hold| &hold.owner);
+        // What nobody holds is left alone only until the skill is removed.
+        let holder = holder.filter(|holder| !(holder.is_nobody() && desired.is_removed_on_purpose));
         let other_holder = holder.filter(|holder| !desired.renews_hold && !self.context.owners.is_reconciled(holder));
         let is_held_elsewhere = other_holder.is_some();
 
