@@ -17,6 +17,7 @@ mod editing;
 #[cfg(debug_assertions)]
 mod edits;
 mod faults;
+mod forget;
 mod formats;
 mod host;
 #[cfg(target_os = "linux")]
@@ -27,6 +28,7 @@ mod matrix;
 #[cfg(unix)]
 mod merge;
 mod output;
+mod own_files;
 mod properties;
 #[cfg(unix)]
 mod random_ops;
