@@ -14,7 +14,7 @@ use super::frame;
 use super::stamp::{StatFingerprint, under};
 
 /// Raise this with any change to a cached type, or to how a cached value is computed.
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 
 #[derive(Serialize, Deserialize)]
 struct Entry<V> {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::digest::Digest;
 use super::error_kind::ErrorKind;
 use super::limits;
+use super::privacy::{Barred, Privacy};
 use super::problem::{Problem, Result};
 use super::text::{Text, t};
 
@@ -57,6 +58,7 @@ pub(crate) struct NewFile {
     pub digest: Digest,
     pub size: u64,
     pub executable: bool,
+    pub privacy: Privacy,
 }
 
 impl NewFile {
@@ -66,23 +68,28 @@ impl NewFile {
             digest: Digest::of(&bytes),
             size: bytes.len() as u64,
             executable: false,
+            privacy: Privacy::default(),
             content: Content::Bytes(bytes.into()),
         }
     }
 
-    /// Describes `content` by reading it once.
+    /// Describes `content` by reading it once. A file on disk is as private as it is there.
     pub fn measure(content: Content, executable: bool) -> Result<Self> {
         let mut measured = (Digest::default(), 0);
         content.read(&mut |reader| {
             measured = Digest::stream(&mut reader.take(limits::UNPACKED_BYTES + 1), |_| Ok(()))?;
             Ok(())
         })?;
-        Ok(Self { content, digest: measured.0, size: measured.1, executable })
+        let privacy = match &content {
+            Content::File(path) => Privacy::of_file(Barred::at(path)),
+            Content::Bytes(_) | Content::Blob(..) => Privacy::default(),
+        };
+        Ok(Self { content, digest: measured.0, size: measured.1, executable, privacy })
     }
 
     /// The same file with other bytes.
     pub fn with(&self, bytes: impl Into<Vec<u8>>) -> Self {
-        Self { executable: self.executable, ..Self::of(bytes) }
+        Self { executable: self.executable, privacy: self.privacy, ..Self::of(bytes) }
     }
 
     /// Streams the bytes into `each`, and fails at the end if they are no longer the ones described.
@@ -113,8 +120,8 @@ pub(crate) trait EarlyStaging: Sync {
     fn begin_folder(&self, folder: &Path, files: &[&str]) -> Option<FileSink<'_>>;
 }
 
-/// Takes a file's path within its folder, its digest, whether it is executable, and its bytes.
-pub(crate) type FileSink<'a> = Box<dyn Fn(&str, Digest, bool, &[u8]) + Sync + 'a>;
+/// Takes a file's path within its folder, its digest, whether it is executable, who may not read it, and its bytes.
+pub(crate) type FileSink<'a> = Box<dyn Fn(&str, Digest, bool, Barred, &[u8]) + Sync + 'a>;
 
 /// The problem with a plan that the disk no longer fits.
 pub(crate) fn stale(message: Text) -> Problem {

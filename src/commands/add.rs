@@ -5,6 +5,7 @@ use std::path::Path;
 use super::toggle::overridden;
 use super::vendor::{self, SkillFiles};
 use crate::api::{Addition, Side, Target};
+use crate::base::privacy::Barred;
 use crate::base::text::some_of;
 use crate::base::{ErrorKind, Problem, Remedy, Result, paths, t, url};
 use crate::host::name;
@@ -107,8 +108,12 @@ impl Adder<'_> {
             return Ok(is_usable.then(|| spec_at(local)));
         }
 
-        let secrets = opened.source.everything()?.into_iter().filter(|(path, content)| is_secret(path, content));
-        let secrets: Vec<_> = secrets.map(|(path, _)| path).collect();
+        let secrets = opened
+            .source
+            .everything()?
+            .into_iter()
+            .filter(|(path, content, privacy)| is_secret(path, content) || privacy.overall() != Barred::NOBODY);
+        let secrets: Vec<_> = secrets.map(|(path, ..)| path).collect();
         if !secrets.is_empty() {
             self.edit.notes.push(t!(
                 "the archive holds {list}, so it is unpacked to my-skills and not copied to vendor",
@@ -155,7 +160,7 @@ impl Adder<'_> {
         let source = &self.opened.source;
         match source.local(&found.path) {
             Some(path) if source.is_folder() => SkillFiles::read(&self.workspace.sources, &path, name),
-            _ => SkillFiles::without_secrets(source, &*source.tree(found)?, name, |_| false),
+            _ => SkillFiles::without_secrets(source, &*source.tree(found)?, name, None),
         }
     }
 

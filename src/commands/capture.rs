@@ -10,7 +10,7 @@ use crate::host::{MAIN, Scope};
 use crate::reconcile::Reconciliation;
 use crate::reconcile::observe::SkillFacts;
 use crate::reconcile::plan::Outcome;
-use crate::source::secrets::{Ignored, is_secret};
+use crate::source::secrets::stays_out;
 use crate::workspace::{Edit, SkillId, Workspace};
 
 /// Saves the edits and toggles of all skills, or of those named. `NAME/FILE` also takes a new file.
@@ -61,7 +61,6 @@ fn capture_files(
             .hint(t!("make the edit in the scope that declares its source", "请在声明其来源的范围中修改")));
     };
     let root = &workspace.roots[skill.id.root].path;
-    let ignored = Ignored::new(&site.path(root), [".gitignore"].into_iter());
 
     let mut secrets = Vec::new();
     for typed in outcome.edited.iter().map(String::as_str).chain(named.iter().copied()) {
@@ -80,7 +79,7 @@ fn capture_files(
             None => NewFile::measure(Content::File(on_disk), is_executable(&meta))?,
         };
         let is_new = !edited.files.iter().any(|(other, _)| *other == path);
-        if is_secret(&path, &file.content) || (is_new && ignored.has(&path)) {
+        if stays_out(&site.path(root), &path, &file.content, is_new) {
             secrets.push(path);
         } else if !edited.changed.contains(&path) {
             edited.set_file(&path, file);

@@ -6,7 +6,7 @@ use crate::api::{Action, Change, Report};
 use crate::base::document::Document;
 use crate::base::text::some_of;
 use crate::base::{Digest, ErrorKind, HashSet, Problem, Remedy, Result, Text, paths, t};
-use crate::reconcile::{Plan, catalog_after_ops, history_change};
+use crate::reconcile::{Plan, catalog_after_ops, git_exclude, history_change};
 use crate::state::{Delta, Machine, Pause, RecordChange, RootKey, StoredState};
 use crate::transaction::history::{HistoryChange, Run};
 use crate::transaction::reverse::{Reversal, reverse};
@@ -59,6 +59,7 @@ pub(crate) fn undo(workspace: &Workspace, run: Run, is_forced: bool) -> Result<P
     let records: Vec<_> = delta.records.into_iter().rev().map(RecordChange::reversed).collect();
     let state = stored.with(&records, machine);
     let delta = Delta { records, layers: Vec::new() };
+    git_exclude::correct_reversal(workspace, &state, &delta, &mut ops)?;
     let transaction = Transaction { delta, lenient: is_forced, ..Transaction::plain(ops, state, Some(entry)) };
     Ok(Plan { undoes: Some(run), ..Plan::new(report, Some(transaction)) })
 }

@@ -11,7 +11,7 @@ use crate::host::{frontmatter, repair};
 use crate::manifest::set::ManifestId;
 use crate::reconcile::desired::SourcedSkill;
 use crate::reconcile::desired::recipe::{Files, main_bytes, unloadable};
-use crate::source::secrets::{Ignored, holds_private_key, stays_out};
+use crate::source::secrets::{Secrets, holds_private_key};
 use crate::source::tree::Tree;
 use crate::source::{Source, Sources, Spec};
 use crate::transaction::{Item, Op};
@@ -28,19 +28,14 @@ impl SkillFiles {
     /// Reads the skill at `path`, on or off. It must be one that dsh loads, or can be made to.
     pub fn read(sources: &Sources, path: &Path, name: &str) -> Result<Self> {
         let SourcedSkill { source, tree, .. } = SourcedSkill::whole(sources.lenient(path))?;
-        let ignored = Ignored::new(path, tree.files.iter().map(|file| file.path.as_str()));
-        Self::without_secrets(&source, &tree, name, |path| ignored.has(path))
+        Self::without_secrets(&source, &tree, name, Some(path))
     }
 
-    pub fn without_secrets(
-        source: &Arc<Source>,
-        tree: &Tree,
-        name: &str,
-        is_ignored: impl Fn(&str) -> bool,
-    ) -> Result<Self> {
+    /// `folder` is where the skill is, if it is on this machine.
+    pub fn without_secrets(source: &Arc<Source>, tree: &Tree, name: &str, folder: Option<&Path>) -> Result<Self> {
+        let verdicts = Secrets::of_tree(folder, tree);
         let all = tree.files.iter().map(|file| (file.path.clone(), source.file(file)));
-        let (secrets, files): (Files, Files) =
-            all.partition(|(path, file)| stays_out(path, &file.content, &is_ignored));
+        let (secrets, files): (Files, Files) = all.partition(|(path, file)| verdicts.has(path, file));
 
         let main = main_bytes(&files)?;
         let (repaired, _) = repair::mend_as(&main, name).map_err(unloadable)?;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::next_lock::next_lock;
-use super::observe::SkillFacts;
+use super::observe::{SkillFacts, withheld_note};
 use super::plan::Outcome;
 use super::reconciliation::Reconciliation;
 use super::run_plan::Plan;
@@ -92,12 +92,12 @@ pub(crate) fn build_plan(mut reconciliation: Reconciliation, edit: Edit, setting
 
     let machine = next_machine(&workspace, &edit, settings, &mut delta);
     let is_state_changed = !delta.records.is_empty() || machine != workspace.state.machine;
-    if ops.is_empty() && !is_state_changed {
+    if ops.is_empty() && !is_state_changed && git_exclude::ops(&workspace, &workspace.state, &delta)?.is_empty() {
         return Ok(Plan::new(report, None));
     }
     let state = workspace.state.with(&delta.records, machine);
     // A file is excluded from git before it arrives.
-    ops.splice(0..0, git_exclude::ops(&state, &delta)?);
+    ops.splice(0..0, git_exclude::ops(&workspace, &state, &delta)?);
     let is_worth_history = !report.changes.is_empty() || !report.files.is_empty() || !delta.layers.is_empty();
     let run = is_worth_history.then(|| history_entry(&workspace, &edit, settings.label, &report, concerned));
     let transaction = Transaction { bases, delta, ..Transaction::plain(ops, state, run) };
@@ -215,6 +215,9 @@ fn add_to_report(report: &mut Report, workspace: &Workspace, skill: &SkillFacts,
             name: skill.id.name.to_string(),
             files,
         });
+    }
+    if !outcome.is_stuck {
+        report.notes.extend(withheld_note(skill));
     }
     report.changes.append(&mut outcome.changes);
 }

@@ -7,7 +7,7 @@
 
 mod build_plan;
 pub(crate) mod desired;
-mod git_exclude;
+pub(crate) mod git_exclude;
 mod next_lock;
 pub(crate) mod observe;
 mod owners;

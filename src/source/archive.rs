@@ -16,6 +16,7 @@ use super::spool::Spool;
 use super::store::{Node, Store, refused};
 use crate::base::ErrorKind;
 use crate::base::content::{Blobs, Consumer};
+use crate::base::privacy::{Barred, Privacy};
 use crate::base::stamp::StatFingerprint;
 use crate::base::{HashSet, Problem, Result, Text, limits, t};
 
@@ -26,17 +27,22 @@ pub(super) fn open(path: &Path, fingerprint: StatFingerprint, scratch: &Path) ->
     let mut magic = Vec::new();
     (&mut file).take(2).read_to_end(&mut magic)?;
     file.rewind()?;
-    let (index, blobs) = match &magic[..] {
+    let (mut index, blobs) = match &magic[..] {
         b"PK" => zip(file, Budget { packed, unpacked: 0 })?,
         b"\x1f\x8b" => tar(file, Budget { packed, unpacked: 0 }, scratch)?,
         _ => return Ok(None),
     };
+    index.drop_packers_privacy();
     let store = Indexed { index, blobs, fingerprint };
     // One link that escapes or loops refuses the whole archive.
     for (link, _) in store.index.links() {
         store.resolve(link, None)?;
     }
     Ok(Some(Arc::new(store)))
+}
+
+fn file_node(key: &str, mode: u32) -> Node {
+    Node::File { key: key.into(), executable: mode & 0o100 != 0, privacy: Privacy::of_file(Barred::of_mode(mode)) }
 }
 
 fn damaged(error: impl ToString) -> Problem {
@@ -94,7 +100,7 @@ fn zip(file: Reopening, mut budget: Budget) -> Result<(Index, Arc<dyn Blobs>)> {
         let node = match entry.unix_mode().unwrap_or(0) {
             _ if name.ends_with(['/', '\\']) => Node::Folder,
             mode if mode & 0o170_000 == 0o120_000 => Node::Link,
-            mode => Node::File { key: key.clone(), executable: mode & 0o100 != 0 },
+            mode => file_node(&key, mode),
         };
         index.add_untrusted(&name, node, &key)?;
     }
@@ -189,7 +195,7 @@ fn tar(file: Reopening, mut budget: Budget, scratch: &Path) -> Result<(Index, Ar
             Node::Link
         } else if kind.is_file() || kind.is_contiguous() || kind.is_gnu_sparse() {
             spool.add(&key, &mut entry).map_err(damaged)?;
-            Node::File { key: key.clone(), executable: entry.header().mode().is_ok_and(|mode| mode & 0o100 != 0) }
+            file_node(&key, entry.header().mode().unwrap_or(0))
         } else if kind.is_pax_global_extensions() {
             continue;
         } else {

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use super::recorder::StatRecorder;
 use super::store::{Node, Store, link_escapes, link_loops, refused};
 use crate::base::content::Consumer;
+use crate::base::privacy::{Barred, Privacy};
 use crate::base::problem::{is_absent, optional};
-use crate::base::stamp::{is_executable, under};
-use crate::base::{Result, paths, t};
+use crate::base::stamp::under;
+use crate::base::{Result, git_folder, paths, t};
 use crate::host::MAIN;
 
 /// A store that reads straight from the disk. A file's key is its path.
@@ -26,7 +27,7 @@ impl Folder {
             Some(repository) if !paths::real(&self.home).starts_with(repository) => repository,
             _ => &base,
         };
-        real.strip_prefix(boundary).is_ok_and(|inside| !inside.iter().any(|part| part == ".git"))
+        real.strip_prefix(boundary).is_ok_and(|inside| !inside.iter().any(git_folder::is_its_name))
     }
 }
 
@@ -34,7 +35,7 @@ fn node(path: String, kind: std::fs::FileType) -> Node {
     match kind {
         _ if kind.is_symlink() => Node::Link,
         _ if kind.is_dir() => Node::Folder,
-        _ if kind.is_file() => Node::File { key: path, executable: false },
+        _ if kind.is_file() => Node::File { key: path, executable: false, privacy: Privacy::default() },
         _ => Node::Special,
     }
 }
@@ -91,8 +92,12 @@ impl Store for Folder {
         consume(&mut fs_err::File::open(under(&self.base, key))?)
     }
 
-    fn record_file(&self, path: &str, recorder: &mut StatRecorder) -> Result<Option<bool>> {
-        Ok(recorder.record(path).ok().map(|meta| is_executable(&meta)))
+    fn record_file(&self, path: &str, recorder: &mut StatRecorder) -> Result<Option<std::fs::Metadata>> {
+        Ok(recorder.record(path).ok())
+    }
+
+    fn barred_from(&self, folder: &str) -> Barred {
+        Barred::at(&under(&self.base, folder))
     }
 
     fn is_folder(&self) -> bool {

@@ -52,6 +52,7 @@ pub(super) fn fetch(remote: &RemoteAccess, address: &str, expected: Option<Diges
     if total.is_some_and(|total| total > limits::DOWNLOAD_BYTES) {
         return Err(limits::too_large(limits::DOWNLOAD_BYTES));
     }
+    remote.create_cache()?;
     fs_err::create_dir_all(remote.scratch())?;
     let mut file = tempfile::NamedTempFile::new_in(remote.scratch())?;
     let mut done = 0;

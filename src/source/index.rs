@@ -6,8 +6,10 @@ use std::sync::Arc;
 use super::recorder::StatRecorder;
 use super::store::{Files, Node, Store, link_escapes, link_loops, refused};
 use crate::base::content::{Blobs, Consumer, Content, NewFile};
+use crate::base::privacy::Barred;
 use crate::base::stamp::StatFingerprint;
 use crate::base::{HashMap, Result, limits, paths, t};
+use crate::host::MAIN;
 
 /// How many links one path may pass through, as on Linux.
 const MAX_LINKS: usize = 40;
@@ -101,6 +103,21 @@ impl Index {
         Ok(Some((current, node)))
     }
 
+    /// Keeps of an archive's modes only what sets a file apart. Whoever is barred from a `SKILL.md` too is so by the
+    /// packer's habit, such as Python's 600 for every entry.
+    pub fn drop_packers_privacy(&mut self) {
+        let mains = self.folders.values().filter_map(|children| match children.get(MAIN)? {
+            Node::File { privacy, .. } => Some(privacy.file),
+            _ => None,
+        });
+        let habit = mains.reduce(Barred::and).unwrap_or(Barred::ALL_BUT_OWNER);
+        for node in self.folders.values_mut().flat_map(BTreeMap::values_mut) {
+            if let Node::File { privacy, .. } = node {
+                privacy.file = privacy.file.except(habit);
+            }
+        }
+    }
+
     /// The path of each link, with the key of its target.
     pub fn links(&self) -> impl Iterator<Item = (&String, &String)> {
         self.links.iter()
@@ -119,7 +136,7 @@ pub(super) struct Indexed {
 pub(super) fn of_files(files: Vec<(String, NewFile)>) -> Result<Arc<dyn Store>> {
     let mut index = Index::default();
     for (position, (path, file)) in files.iter().enumerate() {
-        let node = Node::File { key: position.to_string(), executable: file.executable };
+        let node = Node::File { key: position.to_string(), executable: file.executable, privacy: file.privacy };
         if path.is_empty() {
             index.single = Some(node);
         } else {

@@ -113,6 +113,15 @@ impl RemoteAccess {
         self.env.downloads().join(kind).join(format!("{digest:.32}"))
     }
 
+    /// Makes the download cache, which only its owner may enter, since it holds private repositories too.
+    pub(super) fn create_cache(&self) -> Result<()> {
+        let folder = self.env.downloads();
+        fs_err::create_dir_all(&folder)?;
+        // This fails in a cache that is someone else's, or on a filesystem without modes, and both are usable.
+        let _ = crate::base::privacy::Barred::ALL_BUT_OWNER.apply(&folder);
+        Ok(())
+    }
+
     /// The folder for temporary files.
     pub(super) fn scratch(&self) -> PathBuf {
         self.env.downloads().join("tmp")

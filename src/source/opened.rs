@@ -15,6 +15,7 @@ use super::store::{Node, Store};
 use super::tree::{self, SourceFile, StagingTarget, Tree};
 use crate::base::cache::Cache;
 use crate::base::content::{Blobs, Consumer, Content, NewFile};
+use crate::base::privacy::Privacy;
 use crate::base::stamp::under;
 use crate::base::{Result, paths};
 
@@ -187,7 +188,7 @@ impl Source {
     }
 
     /// Every file in it, also those that belong to no skill.
-    pub fn everything(self: &Arc<Self>) -> Result<Vec<(String, Content)>> {
+    pub fn everything(self: &Arc<Self>) -> Result<Vec<(String, Content, Privacy)>> {
         let mut files = Vec::new();
         let mut folders = vec![String::new()];
         while let Some(folder) = folders.pop() {
@@ -195,7 +196,7 @@ impl Source {
                 let path = paths::join(&folder, &name);
                 match node {
                     Node::Folder => folders.push(path),
-                    Node::File { key, .. } => files.push((path, Content::Blob(self.clone(), key))),
+                    Node::File { key, privacy, .. } => files.push((path, Content::Blob(self.clone(), key), privacy)),
                     _ => {}
                 }
             }
@@ -210,6 +211,7 @@ impl Source {
             digest: file.digest,
             size: file.size,
             executable: file.executable,
+            privacy: file.privacy,
         }
     }
 }

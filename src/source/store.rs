@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::recorder::StatRecorder;
 use crate::base::ErrorKind;
 use crate::base::content::{Blobs, Consumer, Content, NewFile};
+use crate::base::privacy::{Barred, Privacy};
 use crate::base::stamp::StatFingerprint;
 use crate::base::{Problem, Result, Text, limits, t};
 
@@ -16,6 +17,7 @@ pub(super) enum Node {
     File {
         key: String,
         executable: bool,
+        privacy: Privacy,
     },
     Link,
     /// A git submodule, at this commit.
@@ -37,9 +39,14 @@ pub(super) trait Store: Send + Sync {
 
     fn read(&self, key: &str, consume: Consumer) -> std::io::Result<()>;
 
-    /// Records a file that is about to be read. Returns whether it is executable, if the listing could not tell.
-    fn record_file(&self, _path: &str, _recorder: &mut StatRecorder) -> Result<Option<bool>> {
+    /// Records a file that is about to be read. Returns its metadata, if the listing could not tell its mode.
+    fn record_file(&self, _path: &str, _recorder: &mut StatRecorder) -> Result<Option<std::fs::Metadata>> {
         Ok(None)
+    }
+
+    /// Who may not enter a folder.
+    fn barred_from(&self, _folder: &str) -> Barred {
+        Barred::NOBODY
     }
 
     /// What every value computed from `part` depends on, such as the archive that holds it.

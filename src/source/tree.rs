@@ -12,6 +12,8 @@ use super::recorder::StatRecorder;
 use super::store::{Node, Store, link_loops, refused};
 use crate::base::ErrorKind;
 use crate::base::content::{EarlyStaging, FileSink};
+use crate::base::privacy::{Barred, Privacy};
+use crate::base::stamp::is_executable;
 use crate::base::{Digest, HashMap, Problem, Result, limits, paths, t};
 use crate::host::frontmatter::{self, Head};
 use crate::host::{MAIN, OFF};
@@ -33,6 +35,7 @@ pub(crate) struct SourceFile {
     pub digest: Digest,
     pub size: u64,
     pub executable: bool,
+    pub privacy: Privacy,
 }
 
 /// The files of one skill in a source.
@@ -90,6 +93,7 @@ struct ListedFile {
     path: String,
     key: String,
     executable: bool,
+    privacy: Privacy,
     in_submodule: bool,
 }
 
@@ -114,6 +118,8 @@ struct Position<'a> {
     target: &'a str,
     /// How many links and submodules led here.
     hops: usize,
+    /// Who is barred from the folders on the way.
+    above: Privacy,
 }
 
 impl Walk {
@@ -122,6 +128,7 @@ impl Walk {
             let problem = limits::exceeded(t!("nested too deep", "嵌套太深"), limits::DEPTH);
             return Err(problem.within(format!("{:.80}…", at.target)));
         }
+        let at = Position { above: at.above.enter(at.store.barred_from(at.source)), ..at };
         let mut by_lower_case = HashMap::default();
         for (name, node) in at.store.children(at.source, recorder.as_deref_mut())? {
             if is_litter(&name) {
@@ -153,14 +160,18 @@ impl Walk {
         let hops = at.hops + 1;
         match node {
             Node::Folder => self.folder(at, recorder)?,
-            Node::File { key, mut executable } => {
-                if let Some(recorder) = recorder {
-                    executable = at.store.record_file(at.source, recorder)?.unwrap_or(executable);
+            Node::File { key, mut executable, mut privacy } => {
+                if let Some(recorder) = recorder
+                    && let Some(meta) = at.store.record_file(at.source, recorder)?
+                {
+                    executable = is_executable(&meta);
+                    privacy = Privacy::of_file(Barred::of(&meta));
                 }
                 self.files.push(ListedFile {
                     path: at.target.into(),
                     key: [at.key_prefix, &key].concat(),
                     executable,
+                    privacy: privacy.placed_in(at.above),
                     in_submodule: !at.key_prefix.is_empty(),
                 });
             }
@@ -184,7 +195,7 @@ impl Walk {
 
 fn walk(store: &dyn Store, found: &Found, mut recorder: Option<&mut StatRecorder>) -> Result<Walk> {
     let mut walk = Walk::default();
-    let start = Position { store, key_prefix: "", source: &found.path, target: "", hops: 0 };
+    let start = Position { store, key_prefix: "", source: &found.path, target: "", hops: 0, above: Privacy::default() };
     if found.is_flat() {
         if let Some((_, node)) = store.resolve(&found.path, recorder.as_deref_mut())? {
             walk.node(Position { target: MAIN, ..start }, node, recorder)?;
@@ -245,12 +256,19 @@ fn hash(store: &dyn Store, listed: &ListedFile, key: String, sink: Option<&FileS
     if let Some(sink) = sink
         && size <= limits::TEXT_BYTES
     {
-        sink(&listed.path, digest, listed.executable, &kept);
+        sink(&listed.path, digest, listed.executable, listed.privacy.file, &kept);
     }
     Ok(HashedFile {
         is_lfs_pointer: size < 1024 && kept.starts_with(LFS_POINTER),
         head: if is_main { frontmatter::judge(&kept).ok() } else { None },
-        file: SourceFile { path: listed.path.clone(), key, digest, size, executable: listed.executable },
+        file: SourceFile {
+            path: listed.path.clone(),
+            key,
+            digest,
+            size,
+            executable: listed.executable,
+            privacy: listed.privacy,
+        },
     })
 }
 

@@ -9,6 +9,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use super::{disk, sync};
 use crate::base::content::NewFile;
+use crate::base::privacy::Barred;
 use crate::base::{Digest, HashMap, HashSet, limits};
 
 pub(super) const BASES: &str = "bases";
@@ -52,7 +53,10 @@ impl Pack {
             none => {
                 disk::create_folder(&self.folder)?;
                 let path = self.folder.join(format!("{:016x}", getrandom::u64().map_err(io::Error::other)?));
-                let file = none.insert(BufWriter::with_capacity(512 << 10, disk::create_file(&path, false)?));
+                let file = none.insert(BufWriter::with_capacity(
+                    512 << 10,
+                    disk::create_file(&path, false, Barred::ALL_BUT_OWNER)?,
+                ));
                 file.write_all(TAG)?;
                 file
             }

@@ -112,6 +112,7 @@ fn perform(run_dir: &Path, steps: &[&Step]) -> Result<()> {
         if let Err(error) = step.perform(run_dir) {
             return Err(roll_back(run_dir, steps, index, error, run_folder::discard));
         }
+        step.op.close_folders();
         if step.op.verb == Verb::Remove {
             just_removed.insert(&step.op.path);
         }

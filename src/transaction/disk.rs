@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::{fault, sync};
 use crate::base::paths;
+use crate::base::privacy::Barred;
 use crate::base::problem::optional;
 
 /// Does a write, and on Windows retries it: dsh's watcher and virus scanners hold files open for a moment.
@@ -68,18 +69,18 @@ pub(super) fn create_private(path: &Path) -> io::Result<()> {
     Ok(())
 }
 
-pub(super) fn create_file(path: &Path, executable: bool) -> io::Result<fs_err::File> {
+pub(super) fn create_file(path: &Path, executable: bool, barred: Barred) -> io::Result<fs_err::File> {
     fault::point(path)?;
     let mut options = fs_err::OpenOptions::new();
     #[cfg(unix)]
-    fs_err::os::unix::fs::OpenOptionsExt::mode(&mut options, if executable { 0o777 } else { 0o666 });
+    fs_err::os::unix::fs::OpenOptionsExt::mode(&mut options, barred.narrow(if executable { 0o777 } else { 0o666 }));
     #[cfg(not(unix))]
-    let _ = executable;
+    let _ = (executable, barred);
     options.write(true).create_new(true).open(path)
 }
 
 pub(super) fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    create_file(path, false)?.write_all(bytes)
+    create_file(path, false, Barred::NOBODY)?.write_all(bytes)
 }
 
 /// Gives a file of ours other content, whole or not at all.
@@ -180,6 +181,7 @@ pub(super) fn copy(from: &Path, to: &Path, written: &mut Vec<PathBuf>) -> io::Re
         if !meta.permissions().readonly() {
             fs_err::set_permissions(to, meta.permissions())?;
         }
+        Barred::of(&meta).apply(to)?;
     } else {
         return Ok(());
     }

@@ -133,6 +133,16 @@ impl Op {
         Self::bare(folder, Verb::Tidy)
     }
 
+    /// Closes the folders around a source's file that was just written, as they are closed in the source.
+    pub(super) fn close_folders(&self) {
+        if let Some(Item::File(file)) = &self.item
+            && self.new.rebuildable
+        {
+            // The file is in place by now. If this fails, it counts as drift, and the next run tries again.
+            let _ = file.privacy.close_folders(&self.path);
+        }
+    }
+
     /// Says that a source can give the new content again.
     pub fn of_source(self) -> Self {
         self.rebuildable(false, true)

@@ -20,6 +20,7 @@ use super::op::{Item, Op, Verb};
 use super::sync::{self, Flusher};
 use super::{disk, fault, run_folder};
 use crate::base::content::{EarlyStaging, FileSink, NewFile};
+use crate::base::privacy::Barred;
 use crate::base::stamp::under;
 use crate::base::{Digest, HashMap, HashSet, paths};
 
@@ -56,6 +57,7 @@ struct EarlyFile {
     path: String,
     digest: Digest,
     executable: bool,
+    barred: Barred,
 }
 
 impl Staging {
@@ -141,10 +143,13 @@ impl Staging {
                     let executable = if op.document.is_some() { None } else { Some(file.executable) };
                     disk::inherit_permissions(&op.path, &staged, executable)?;
                 }
+                // The folders that it goes into may be open, or not there yet.
+                file.privacy.within_skill().apply(&staged)?;
                 written.push(staged);
             }
             Some(Item::Folder(files)) => {
                 self.stage_folder(op, &staged, files, early)?;
+                files.iter().try_for_each(|(path, file)| file.privacy.close_folders(&under(&staged, path)))?;
                 let paths = || files.iter().map(|(path, _)| path.as_str());
                 written.extend(folders_of(paths()).chain(paths()).map(|path| under(&staged, path)));
             }
@@ -155,9 +160,11 @@ impl Staging {
     /// Makes the folder `staged` hold exactly `files`, given that it holds the `early` ones now.
     fn stage_folder(&self, op: &Op, staged: &Path, files: &[(String, NewFile)], early: &[EarlyFile]) -> io::Result<()> {
         let mut unwritten: HashMap<_, _> = files.iter().map(|(path, file)| (path.as_str(), file)).collect();
-        for EarlyFile { path, digest, executable } in early {
+        for EarlyFile { path, digest, executable, barred } in early {
             let wanted = unwritten.get(path.as_str());
-            if wanted.is_some_and(|file| file.digest == *digest && file.executable == *executable) {
+            if wanted.is_some_and(|file| {
+                file.digest == *digest && file.executable == *executable && file.privacy.file == *barred
+            }) {
                 unwritten.remove(path.as_str());
                 continue;
             }
@@ -176,7 +183,7 @@ impl Staging {
     }
 
     fn stage_file(&self, op: &Op, path: &Path, file: &NewFile) -> io::Result<()> {
-        let mut out = disk::create_file(path, file.executable)?;
+        let mut out = disk::create_file(path, file.executable, file.privacy.file)?;
         let is_from_source = op.new.rebuildable && op.document.is_none();
         if is_from_source && Pack::takes(file) {
             self.write_with_base(out, file.digest, &file.verified()?)
@@ -247,11 +254,11 @@ impl EarlyStaging for Staging {
         let staged = self.defer_failure(self.reserve(folder)).flatten()?;
         self.defer_failure(create_folders(&staged, files.iter().copied()))?;
         self.flusher.announce(files.len(), std::slice::from_ref(&self.run));
-        Some(Box::new(move |path, digest, executable, bytes| {
-            let out = disk::create_file(&under(&staged, path), executable);
+        Some(Box::new(move |path, digest, executable, barred, bytes| {
+            let out = disk::create_file(&under(&staged, path), executable, barred);
             self.defer_failure(out.and_then(|out| self.write_with_base(out, digest, bytes)));
             if let Some(files) = self.early().folders.get_mut(&staged) {
-                files.push(EarlyFile { path: path.into(), digest, executable });
+                files.push(EarlyFile { path: path.into(), digest, executable, barred });
             }
         }))
     }

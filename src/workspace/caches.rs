@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::base::cache::{Cache, Invalidation};
+use crate::base::privacy::Barred;
 use crate::base::{Digest, Env, HashSet};
 use crate::host::scan::Reading;
 use crate::source::SourceCaches;
@@ -17,6 +18,10 @@ pub(crate) struct Drift {
     pub recipe: Digest,
     pub edited: Vec<String>,
     pub missing: Vec<String>,
+    /// Whether a file that was installed as executable no longer is.
+    pub has_lost_executable: bool,
+    /// Who may not read each installed file. It is empty if everyone may read all of them.
+    pub barred: Vec<Barred>,
 }
 
 pub(crate) struct Caches {

@@ -1,8 +1,8 @@
 //! Our block in a project's `.git/info/exclude`, which keeps personal files out of `git status`.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use crate::base::paths;
+use crate::base::git_folder;
 
 const CLOSING: &str = "# end of dsh-skills\n";
 
@@ -11,20 +11,22 @@ fn opening(project: &Path) -> String {
     format!("# dsh-skills: {}\n", project.to_string_lossy().escape_debug())
 }
 
-/// The file's real path, if the project is a git repository.
-pub(crate) fn path(project: &Path) -> Option<PathBuf> {
-    let read_pointer = |file: PathBuf, prefix| {
-        let target = std::fs::read_to_string(&file).ok()?;
-        Some(paths::absolute(file.parent()?, target.strip_prefix(prefix)?.trim()))
-    };
-    let git = read_pointer(project.join(".git"), "gitdir:").unwrap_or_else(|| project.join(".git"));
-    let git = read_pointer(git.join("commondir"), "").unwrap_or(git);
-    git.is_dir().then(|| paths::real(&git.join("info").join("exclude")))
+/// The line that excludes exactly this path, which goes by the top of the repository.
+pub(crate) fn line(path: &str) -> String {
+    let mut line = String::from("/");
+    for c in path.chars() {
+        if "\\*?[ ".contains(c) {
+            line.push('\\');
+        }
+        line.push(c);
+    }
+    line + "\n"
 }
 
 /// Whether the file of `project` has a block that was written for the path `former`.
 pub(super) fn names_project(project: &Path, former: &Path) -> bool {
-    let text = path(project).and_then(|file| std::fs::read_to_string(file).ok()).unwrap_or_default();
+    let text =
+        git_folder::exclude_file(project).and_then(|file| std::fs::read_to_string(file).ok()).unwrap_or_default();
     text.contains(opening(former).trim_end())
 }
 

@@ -32,7 +32,11 @@ mod reconcile;
 mod released_home;
 mod remote;
 mod repair;
+#[cfg(unix)]
+mod secrets;
 mod servers;
 #[cfg(unix)]
 mod snapshots;
+#[cfg(unix)]
+mod trust;
 mod watch;

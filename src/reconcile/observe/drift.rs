@@ -9,8 +9,9 @@ use rayon::prelude::*;
 use super::site::Site;
 use crate::base::Digest;
 use crate::base::cache::Cache;
+use crate::base::privacy::Barred;
 use crate::base::problem::is_absent;
-use crate::base::stamp::{StatFingerprint, under};
+use crate::base::stamp::{StatFingerprint, is_executable, under};
 use crate::state::{Install, OwnedFile};
 use crate::workspace::Drift;
 
@@ -29,6 +30,14 @@ pub(super) fn read(root: &Path, site: &Site, install: &Install, cache: &Cache<Dr
     let mut fingerprint = StatFingerprint::default();
     fingerprint.behind_link = base.is_symlink();
     let metas: Vec<_> = install.files.iter().map(|file| fingerprint.see(&base, &site.inner(&file.path))).collect();
+    let lost_executable = |(file, meta): (&OwnedFile, &std::io::Result<Metadata>)| {
+        file.executable && meta.as_ref().is_ok_and(|meta| !is_executable(meta))
+    };
+    let has_lost_executable = install.files.iter().zip(&metas).any(lost_executable);
+    let mut barred: Vec<_> = metas.iter().map(|meta| meta.as_ref().map_or(Barred::NOBODY, Barred::of)).collect();
+    if barred.iter().all(|&barred| barred == Barred::NOBODY) {
+        barred = Vec::new();
+    }
 
     let condition = |(file, meta): (&OwnedFile, std::io::Result<Metadata>)| {
         let is_same =
@@ -41,7 +50,8 @@ pub(super) fn read(root: &Path, site: &Site, install: &Install, cache: &Cache<Dr
     };
     let conditions: Vec<_> = install.files.par_iter().zip(metas).with_min_len(32).map(condition).collect();
 
-    let mut drift = Drift { recipe: install.recipe, edited: Vec::new(), missing: Vec::new() };
+    let mut drift =
+        Drift { recipe: install.recipe, edited: Vec::new(), missing: Vec::new(), has_lost_executable, barred };
     for (file, condition) in install.files.iter().zip(conditions) {
         match condition {
             Condition::Intact => {}

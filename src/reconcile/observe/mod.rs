@@ -1,6 +1,9 @@
 //! What the disk holds for each wanted name. All the reading that planning needs is done here, beforehand.
 
 mod drift;
+mod exposure;
+mod gitignores;
+mod modes;
 mod observed;
 mod observer;
 mod own_files;
@@ -8,6 +11,7 @@ mod site;
 mod sources_in_roots;
 mod three_way;
 
+pub(crate) use self::exposure::withheld_note;
 pub(crate) use self::observed::{Mask, SkillCopy, Verdict};
 pub(crate) use self::observer::{SkillFacts, observe_all};
 pub(crate) use self::site::Site;

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::observed::{Mask, Observed, SkillCopy};
 use super::site::Site;
 use super::three_way::ThreeWayFiles;
-use super::{drift, own_files, sources_in_roots};
+use super::{drift, exposure, modes, own_files, sources_in_roots};
 use crate::api::Side;
 use crate::base::{HashMap, HashSet};
 use crate::host::mask;
@@ -84,13 +84,17 @@ fn read_drift(workspace: &Workspace, skill: &mut SkillFacts, side: Side) -> bool
     let drift = drift::read(&root.path, &site, install, &workspace.caches.drifts);
     skill.observed.edited.clone_from(&drift.edited);
     if root.scan.holds(&site.file_name) {
-        skill.observed.installed_at = Some(site);
+        skill.observed.installed_at = Some(site.clone());
     }
 
     let Some(recipe) = skill.desired.recipe() else { return false };
     let is_outdated = install.recipe != recipe.digest() || install.flat != recipe.is_flat();
     let discards_edits = side == Side::Source && !drift.edited.is_empty();
-    is_outdated || discards_edits || !drift.missing.is_empty()
+    is_outdated
+        || discards_edits
+        || !drift.missing.is_empty()
+        || modes::any_wrong(&root.path, &site, install, recipe, &drift)
+        || exposure::has_changed(&root.path, skill, install, recipe)
 }
 
 /// Reads the three versions of the skills' files. A remote source fetches all that it lacks in one go.
@@ -106,9 +110,11 @@ fn read_files<'a>(workspace: &Workspace, skills: impl Iterator<Item = &'a mut Sk
         batch.into_par_iter().for_each(|skill| {
             let Some(recipe) = skill.desired.recipe() else { return };
             let root = &workspace.roots[skill.id.root];
-            let is_shared = root.info.project.is_some() && !skill.desired.has_personal_files;
-            let files =
-                fetched.clone().and_then(|()| ThreeWayFiles::read(root, recipe, skill.install(), is_shared, bases));
+            let files = fetched.clone().and_then(|()| {
+                let mut files = ThreeWayFiles::read(root, recipe, skill.install(), bases)?;
+                exposure::guard(workspace, skill, recipe, &mut files)?;
+                Ok(files)
+            });
             skill.observed.files = Some(files.into());
         });
     });

@@ -6,8 +6,6 @@ use std::path::Path;
 use crate::base::stamp::under;
 use crate::base::{HashSet, paths};
 use crate::host::OFF;
-use crate::reconcile::desired::recipe::Recipe;
-use crate::source::secrets::{Ignored, stays_out};
 use crate::state::Install;
 
 /// What an installed skill's folders hold beside the install. Other folders are named, and not entered.
@@ -29,16 +27,4 @@ pub(super) fn beside(install: &Install, folder: &Path) -> Vec<String> {
     }
     own.sort_unstable();
     own
-}
-
-/// The files of a local source that its own git would not get, or should not.
-pub(super) fn secrets(recipe: &Recipe) -> Vec<String> {
-    let Some(folder) = recipe.skill.local_path() else { return Vec::new() };
-    if recipe.is_flat() {
-        return Vec::new();
-    }
-    let files = recipe.source_files();
-    let ignored = Ignored::new(&folder, files.iter().map(|(path, _)| path.as_str()));
-    let secret = files.into_iter().filter(|(path, file)| stays_out(path, &file.content, |path| ignored.has(path)));
-    secret.map(|(path, _)| path).collect()
 }

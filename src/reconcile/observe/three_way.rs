@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::site::Site;
-use super::{own_files, sources_in_roots};
+use super::{modes, sources_in_roots};
 use crate::base::content::{Content, NewFile};
 use crate::base::problem::optional;
 use crate::base::stamp::under;
@@ -49,8 +49,12 @@ pub(crate) struct ThreeWayFiles {
     pub source_holds_root: bool,
     /// The other skill that was installed at the site, if any was.
     pub taken_by: Option<String>,
-    /// The wanted files that a project's git must not see.
+    /// The wanted files that git must not see.
     pub secrets: Vec<String>,
+    /// Those of them that git can't be made to ignore, and that are therefore taken out of `wanted`.
+    pub withheld: Vec<String>,
+    /// The files whose mode is wrong, as they are on disk but with the right one.
+    pub with_right_mode: HashMap<String, NewFile>,
 }
 
 impl ThreeWayFiles {
@@ -68,17 +72,12 @@ impl ThreeWayFiles {
             source_holds_root: false,
             taken_by: None,
             secrets: Vec::new(),
+            withheld: Vec::new(),
+            with_right_mode: HashMap::default(),
         }
     }
 
-    /// `is_shared` says that a team's git sees the root.
-    pub(super) fn read(
-        root: &Root,
-        recipe: &Recipe,
-        install: Option<&Install>,
-        is_shared: bool,
-        bases: &Bases,
-    ) -> Result<Self> {
+    pub(super) fn read(root: &Root, recipe: &Recipe, install: Option<&Install>, bases: &Bases) -> Result<Self> {
         // A flat file can't become a folder in place, nor the reverse.
         let install = install.filter(|install| install.flat == recipe.is_flat());
         let site = match install {
@@ -86,9 +85,6 @@ impl ThreeWayFiles {
             None => site_for_new(recipe, &root.scan),
         };
         let mut files = Self::fresh(recipe.render()?, site);
-        if is_shared {
-            files.secrets = own_files::secrets(recipe);
-        }
         files.exists = optional(fs_err::symlink_metadata(files.site.path(&root.path)))?.is_some();
         if !files.exists {
             files.source_holds_root = !files.site.flat
@@ -99,6 +95,7 @@ impl ThreeWayFiles {
         files.is_foreign = install.is_none();
         files.base = base_files(recipe, install).into_iter().map(|file| (file.path.clone(), file)).collect();
         files.read_disk(&root.path)?;
+        files.with_right_mode = modes::corrected(&root.path, &files)?;
         if !files.is_foreign {
             files.try_merges(&root.path, recipe, bases);
         }

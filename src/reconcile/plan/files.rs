@@ -54,7 +54,8 @@ fn decide<'a>(files: &'a ThreeWayFiles, path: &str, new: &NewFile, side: Side) -
         return if is_incomplete_stranger && side == Side::Neither { Decision::Conflict } else { Decision::TakeSource };
     };
     if on_disk == new.digest {
-        let changes_mode = old.is_some_and(|old| old.executable != new.executable);
+        let changes_mode =
+            old.is_some_and(|old| old.executable != new.executable) || files.with_right_mode.contains_key(path);
         return if changes_mode && here.obstacle.is_none() { Decision::TakeSource } else { Decision::AlreadyRight };
     }
     let is_edited = old.is_none_or(|old| old.digest != on_disk);
@@ -139,7 +140,12 @@ impl<'a> Comparison<'a> {
                 self.changes.merged.push(path.into());
                 self.write(path, merged, MainFile::Merged);
             }
-            Decision::KeepEdit => self.changes.kept.push(path.into()),
+            Decision::KeepEdit => {
+                self.changes.kept.push(path.into());
+                if let Some(edited) = self.files.with_right_mode.get(path) {
+                    self.write(path, edited, MainFile::Untouched);
+                }
+            }
             Decision::Conflict => self.changes.conflicts.push(path.into()),
         }
     }

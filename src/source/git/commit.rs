@@ -9,6 +9,7 @@ use super::process;
 use super::repository::Repository;
 use crate::base::ErrorKind;
 use crate::base::content::{Blobs, Consumer};
+use crate::base::privacy::Privacy;
 use crate::base::{HashMap, Result, paths};
 use crate::source::index::Index;
 use crate::source::network::{self, RemoteAccess};
@@ -50,7 +51,7 @@ impl Commit {
             let node = match mode {
                 "120000" => Node::Link,
                 "160000" => Node::Module(object.into()),
-                _ => Node::File { key: object.into(), executable: mode == "100755" },
+                _ => Node::File { key: object.into(), executable: mode == "100755", privacy: Privacy::default() },
             };
             index.add(path, node, object)?;
         }
@@ -82,7 +83,20 @@ impl Commit {
         if is_local(&address)? && !(is_relative && is_local(&self.address)?) {
             return None;
         }
+        if self.leaves_project(&address) {
+            return None;
+        }
         Self::open(self.remote.clone(), address, commit, true).ok()
+    }
+
+    /// A repository that came with a project's manifest is confined as that manifest is.
+    fn leaves_project(&self, submodule: &str) -> bool {
+        let project = paths::real(self.remote.env.project());
+        let path_of = |address: &str| Spec::new(Kind::Git, address, &project, &project).ok()?.local;
+        let (Some(own), Some(other)) = (path_of(&self.address), path_of(submodule)) else { return false };
+        let came_with_project = paths::real(&own).starts_with(&project) && project.join("skills.toml").exists();
+        let is_roundabout = submodule.contains('%') || submodule.split(['/', '\\']).any(|part| part == "..");
+        came_with_project && (is_roundabout || super::way_out(&project, &other).is_some())
     }
 
     /// The address that `.gitmodules` gives for the submodule at `path`.

@@ -32,6 +32,7 @@ impl<'a> Repository<'a> {
     /// Waits until no other process is fetching here, and makes the repository if it is not there.
     pub(super) fn lock(&self) -> Result<fs_err::File> {
         self.remote.route(self.address)?;
+        self.remote.create_cache()?;
         fs_err::create_dir_all(self.folder.join("objects"))?;
         let lock = fs_err::File::create(self.folder.with_extension("lock"))?;
         lock.file().lock()?;
