@@ -98,7 +98,7 @@ fn private_modes_reach_every_copy() {
         let modes = ["data", "in", "in/run", "later"].map(|path| mode(&world, &format!("{copy}/{path}")));
         assert_eq!(modes, [0o600, 0o700, 0o700, 0o700], "{copy}");
     }
-    world.ok("plan --check");
+    assert!(world.ok("apply --json").changes().is_empty());
 }
 
 #[test]
@@ -178,11 +178,24 @@ fn a_worktree_a_copy_to_folder_and_a_versioned_global_root_are_covered() {
 }
 
 #[test]
-fn a_private_file_is_there_only_while_git_ignores_it() {
+fn a_found_manifest_gets_no_skill_of_the_users_that_git_would_see() {
     let world = with_secret_source();
     world.ok("add ~/src/a");
     world.ok("disable a");
     world.write("project/skills.toml", "version = 1\n[workspace.skills]\na = \"enabled\"\n");
+    world.write("project/.gitignore", HOSTILE);
+    world.fails("apply").says(".env");
+    assert!(!world.has("project/.dsh/skills/a"));
+    world.delete("project/.gitignore");
+    world.ok("apply");
+    assert!(world.has("project/.dsh/skills/a/.env"));
+    assert_no_leak(&world, "project");
+}
+
+#[test]
+fn a_private_file_is_there_only_while_git_ignores_it() {
+    let world = with_secret_source();
+    world.ok("add ~/src/a --scope workspace");
     for _ in 0..2 {
         world.write("project/.gitignore", HOSTILE);
         world.ok("apply").says(".env");

@@ -13,7 +13,7 @@ use crate::reconcile::desired::SourcedSkill;
 use crate::reconcile::desired::recipe::{Recipe, find_file};
 use crate::source::git;
 use crate::source::secrets::{self, Secrets};
-use crate::state::Install;
+use crate::state::{Install, Via};
 use crate::transaction::Item;
 use crate::workspace::{Workspace, exclude_file};
 
@@ -45,9 +45,6 @@ pub(super) fn guard(
     recipe: &Recipe,
     files: &mut ThreeWayFiles,
 ) -> Result<()> {
-    if files.site.flat {
-        return Ok(());
-    }
     let root = &workspace.roots[skill.id.root];
     let folder = files.site.path(&root.path);
     let top = paths::repository(&root.path);
@@ -62,17 +59,25 @@ pub(super) fn guard(
     private.extend(recorded(skill).filter(|path| paths::occupied(&under(&folder, path))).map(String::from));
     private.sort_unstable();
     private.dedup();
+    private.retain(|path| path != MAIN);
     files.secrets = private;
+
+    // A project's manifest gets the user's own skill only if git gets none of it.
+    let is_asked_by_project = skill.desired.files_owner.as_ref().is_some_and(|owner| !owner.is_user);
+    if let Some(top) = top
+        && recipe.via == Via::Inherited
+        && skill.desired.has_personal_files
+        && is_asked_by_project
+        && !files.exists
+        && !Gitignores::new(top).ignore(&files.site.file(&root.path, MAIN), Some(&folder))
+    {
+        return Err(refusal(&[&[MAIN.to_owned()], &files.secrets[..]].concat()));
+    }
 
     let Some(top) = top.filter(|_| !files.secrets.is_empty() && !folder.is_symlink()) else { return Ok(()) };
     let exposed = exposed(top, &folder, files, skill.desired.has_personal_files);
     if carried.is_some() && !exposed.is_empty() {
-        let message = t!(
-            "git would not ignore {list} at the destination",
-            "在目标位置，git 不会忽略 {list}",
-            list = some_of(&exposed)
-        );
-        return Err(Problem::new(ErrorKind::Secret, message).hint(cure()));
+        return Err(refusal(&exposed));
     }
     for path in exposed {
         withhold(&folder, files, path);
@@ -116,7 +121,7 @@ fn exposed(top: &Path, folder: &Path, files: &ThreeWayFiles, is_personal: bool) 
     for (path, full) in files.secrets.iter().zip(full) {
         let is_ignored = gitignores.ignore(&under(folder, path), is_personal.then_some(folder))
             && by_git.as_ref().is_none_or(|ignored| ignored.contains(full));
-        if !is_ignored && path != MAIN {
+        if !is_ignored {
             exposed.push(path.clone());
         }
     }
@@ -139,6 +144,12 @@ fn withhold(folder: &Path, files: &mut ThreeWayFiles, path: String) {
     }
     files.wanted.files.retain(|(other, _)| *other != path);
     files.withheld.push(path);
+}
+
+fn refusal(exposed: &[String]) -> Problem {
+    let list = some_of(exposed);
+    let message = t!("git would not ignore {list} at the destination", "在目标位置，git 不会忽略 {list}");
+    Problem::new(ErrorKind::Secret, message).hint(cure())
 }
 
 fn cure() -> Text {
