@@ -98,7 +98,10 @@ fn zip(file: Reopening, mut budget: Budget) -> Result<(Index, Arc<dyn Blobs>)> {
         }
         budget.spend(&name, entry.size())?;
         let node = match entry.unix_mode().unwrap_or(0) {
-            _ if name.ends_with(['/', '\\']) => Node::Folder,
+            mode if name.ends_with(['/', '\\']) => {
+                index.set_folder_mode(&name, mode);
+                Node::Folder
+            }
             mode if mode & 0o170_000 == 0o120_000 => Node::Link,
             mode => file_node(&key, mode),
         };
@@ -185,6 +188,7 @@ fn tar(file: Reopening, mut budget: Budget, scratch: &Path) -> Result<(Index, Ar
         let size = entry.size().saturating_add((name.len() + target.len()) as u64);
         budget.spend(&String::from_utf8_lossy(&name), size)?;
         allowance.set(entry.size() + HEADER_BYTES);
+        let mode = entry.header().mode().unwrap_or(0);
         let node = if kind.is_dir() {
             Node::Folder
         } else if kind.is_symlink() || kind.is_hard_link() {
@@ -195,21 +199,25 @@ fn tar(file: Reopening, mut budget: Budget, scratch: &Path) -> Result<(Index, Ar
             Node::Link
         } else if kind.is_file() || kind.is_contiguous() || kind.is_gnu_sparse() {
             spool.add(&key, &mut entry).map_err(damaged)?;
-            file_node(&key, entry.header().mode().unwrap_or(0))
+            file_node(&key, mode)
         } else if kind.is_pax_global_extensions() {
             continue;
         } else {
             Node::Special
         };
-        entries.push((name, node, key));
+        entries.push((name, node, key, mode));
         if entries.len() > limits::ENTRIES {
             break;
         }
     }
     let decode = name_decoder(entries.iter().map(|(name, ..)| &name[..]).collect());
     let mut index = Index::default();
-    for (name, node, key) in entries {
-        index.add_untrusted(&decode(&name), node, &key)?;
+    for (name, node, key, mode) in entries {
+        let name = decode(&name);
+        if matches!(node, Node::Folder) {
+            index.set_folder_mode(&name, mode);
+        }
+        index.add_untrusted(&name, node, &key)?;
     }
     Ok((index, Arc::new(spool)))
 }

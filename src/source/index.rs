@@ -23,6 +23,8 @@ pub(super) struct Index {
     links: HashMap<String, String>,
     /// The source itself, if it is a single file.
     single: Option<Node>,
+    /// The folders that an archive closes to somebody.
+    closed: HashMap<String, Barred>,
     count: usize,
 }
 
@@ -103,6 +105,16 @@ impl Index {
         Ok(Some((current, node)))
     }
 
+    /// Notes the mode that an archive gives a folder.
+    pub fn set_folder_mode(&mut self, name: &str, mode: u32) {
+        let barred = Barred::of_mode(mode);
+        if let Some(path) = paths::confined(name)
+            && barred != Barred::NOBODY
+        {
+            self.closed.insert(path, barred);
+        }
+    }
+
     /// Keeps of an archive's modes only what sets a file apart. Whoever is barred from a `SKILL.md` too is so by the
     /// packer's habit, such as Python's 600 for every entry.
     pub fn drop_packers_privacy(&mut self) {
@@ -111,6 +123,7 @@ impl Index {
             _ => None,
         });
         let habit = mains.reduce(Barred::and).unwrap_or(Barred::ALL_BUT_OWNER);
+        self.closed.values_mut().for_each(|barred| *barred = barred.except(habit));
         for node in self.folders.values_mut().flat_map(BTreeMap::values_mut) {
             if let Node::File { privacy, .. } = node {
                 privacy.file = privacy.file.except(habit);
@@ -158,6 +171,10 @@ impl Store for Indexed {
 
     fn read(&self, key: &str, consume: Consumer) -> std::io::Result<()> {
         self.blobs.read(key, consume)
+    }
+
+    fn barred_from(&self, folder: &str) -> Barred {
+        self.index.closed.get(folder).copied().unwrap_or_default()
     }
 
     fn initial_fingerprint(&self, part: &str) -> StatFingerprint {

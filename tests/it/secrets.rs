@@ -119,12 +119,15 @@ fn an_archives_private_file_stays_private_and_the_cache_is_closed() {
     let world = World::new();
     world.skills("src", "a");
     write_with_mode(&world, "src/a/data", "", 0o600);
+    world.write("src/a/in/file", "");
+    chmod(&world.path("src/a/in"), 0o700);
     assert!(world.program("tar").args(["czf", "../a.tar.gz", "-C", "../src", "a"]).status().unwrap().success());
     world.skills("up", "b");
     world.commit("up");
     world.declare("a = { path = \"~/a.tar.gz\" }\nb = { git = \"~/up\" }");
     world.ok("apply");
-    assert_eq!([mode(&world, ".dsh/skills/a/data"), mode(&world, ".cache/dsh-skills/v1")], [0o600, 0o700]);
+    let modes = [".dsh/skills/a/data", ".dsh/skills/a/in", ".cache/dsh-skills/v1"].map(|path| mode(&world, path));
+    assert_eq!(modes, [0o600, 0o700, 0o700]);
 }
 
 #[test]
