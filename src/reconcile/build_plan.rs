@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::next_lock::next_lock;
-use super::observe::{SkillFacts, withheld_note};
+use super::observe::{SkillFacts, exposure_notes};
 use super::plan::Outcome;
 use super::reconciliation::Reconciliation;
 use super::run_plan::Plan;
@@ -216,9 +216,7 @@ fn add_to_report(report: &mut Report, workspace: &Workspace, skill: &SkillFacts,
             files,
         });
     }
-    if !outcome.is_stuck {
-        report.notes.extend(withheld_note(skill));
-    }
+    report.notes.extend(exposure_notes(skill, outcome.is_stuck));
     report.changes.append(&mut outcome.changes);
 }
 

@@ -230,6 +230,13 @@ fn a_move_that_would_expose_an_own_file_is_refused() {
     world.write("project/.gitignore", HOSTILE);
     world.fails("move b --to workspace").says(".env");
     assert!(world.has(".dsh/skills/b/.env") && !world.has("project/.dsh/skills/b"));
+
+    world.delete("project/.gitignore");
+    world.ok("move b --to workspace");
+    assert_no_leak(&world, "project");
+    world.write("project/.gitignore", HOSTILE);
+    world.ok("apply").says("git sees your private .env");
+    assert!(world.has("project/.dsh/skills/b/.env"));
 }
 
 #[test]
@@ -284,7 +291,12 @@ fn no_sequence_of_commands_shows_git_a_private_file() {
                     "apply".into()
                 }
             };
-            log.push(format!("{line}: {}", world.run(&line).code));
+            let outcome = world.run(&line);
+            log.push(format!("{line}: {}", outcome.code));
+            // Only `c` has files that no source has. They are not taken away, so the user has to heed the warning.
+            if line == "apply" && (outcome.out + &outcome.err).contains("c: git sees your private") {
+                world.write("project/.gitignore", "");
+            }
             for repository in ["project", "dotfiles"] {
                 assert_eq!(leaks(&world, repository), [""; 0], "seed {seed}:\n{}", log.join("\n"));
             }

@@ -23,6 +23,10 @@ fn recorded(skill: &SkillFacts) -> impl Iterator<Item = &str> {
     excluded.filter_map(|path| Some(path.split_once('/')?.1))
 }
 
+fn is_installed(install: &Install, path: &str) -> bool {
+    install.files.binary_search_by(|file| (*file.path).cmp(path)).is_ok()
+}
+
 /// Whether a `.gitignore` has come to expose an installed private file, or no longer exposes a withheld one.
 pub(super) fn has_changed(root: &Path, skill: &SkillFacts, install: &Install, recipe: &Recipe) -> bool {
     let is_of_source = |path: &&str| recipe.skill.tree.files.binary_search_by(|file| (*file.path).cmp(path)).is_ok();
@@ -30,12 +34,11 @@ pub(super) fn has_changed(root: &Path, skill: &SkillFacts, install: &Install, re
     if private.peek().is_none() {
         return false;
     }
-    let is_installed = |path: &str| install.files.binary_search_by(|file| (*file.path).cmp(path)).is_ok();
-    let Some(top) = paths::repository(root) else { return !private.all(is_installed) };
+    let Some(top) = paths::repository(root) else { return !private.all(|path| is_installed(install, path)) };
     let folder = root.join(&install.file_name);
     let excluded_folder = skill.desired.has_personal_files.then_some(&*folder);
     let mut gitignores = Gitignores::new(top);
-    private.any(|path| gitignores.ignore(&under(&folder, path), excluded_folder) != is_installed(path))
+    private.any(|path| gitignores.ignore(&under(&folder, path), excluded_folder) != is_installed(install, path))
 }
 
 /// Fills in `files.secrets`, and takes those that git would see out of the wanted files.
@@ -159,14 +162,40 @@ fn cure() -> Text {
     )
 }
 
-/// The report's note on the private files that a skill is installed without.
-pub(crate) fn withheld_note(skill: &SkillFacts) -> Option<Text> {
-    let files = skill.observed.three_way().filter(|files| !files.withheld.is_empty())?;
-    let note = t!(
-        "{name}: {list} left out, since git would see what is private",
-        "{name}：git 会看到私密内容，因此未安装 {list}",
-        name = skill.id.name,
-        list = files.withheld.join(", ")
-    );
-    Some(note.because(&cure()))
+/// The user's own private files in the skill that a `.gitignore` has come to expose. No source has them, so they stay.
+pub(super) fn exposed_own_files(root: &Path, skill: &SkillFacts, install: &Install) -> Vec<String> {
+    let mut own = recorded(skill).filter(|path| !is_installed(install, path)).peekable();
+    if own.peek().is_none() {
+        return Vec::new();
+    }
+    let Some(top) = paths::repository(root) else { return Vec::new() };
+    let folder = root.join(&install.file_name);
+    let excluded_folder = skill.desired.has_personal_files.then_some(&*folder);
+    let mut gitignores = Gitignores::new(top);
+    let is_exposed = |path: &&str| {
+        let file = under(&folder, path);
+        paths::occupied(&file) && !gitignores.ignore(&file, excluded_folder)
+    };
+    own.filter(is_exposed).map(String::from).collect()
+}
+
+/// The report's notes on private files: those that the skill is installed without, and those that git sees.
+pub(crate) fn exposure_notes(skill: &SkillFacts, is_stuck: bool) -> Vec<Text> {
+    let name = &skill.id.name;
+    let mut notes = Vec::new();
+    if let Some(files) = skill.observed.three_way()
+        && !files.withheld.is_empty()
+        && !is_stuck
+    {
+        let list = files.withheld.join(", ");
+        notes.push(t!(
+            "{name}: {list} left out, since git would see what is private",
+            "{name}：git 会看到私密内容，因此未安装 {list}"
+        ));
+    }
+    if !skill.observed.exposed_own_files.is_empty() && !skill.desired.is_removal() {
+        let list = skill.observed.exposed_own_files.join(", ");
+        notes.push(t!("{name}: git sees your private {list}", "{name}：git 能看到你的私密文件 {list}"));
+    }
+    notes.iter().map(|note| note.because(&cure())).collect()
 }

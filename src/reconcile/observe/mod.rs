@@ -11,7 +11,7 @@ mod site;
 mod sources_in_roots;
 mod three_way;
 
-pub(crate) use self::exposure::withheld_note;
+pub(crate) use self::exposure::exposure_notes;
 pub(crate) use self::observed::{Mask, SkillCopy, Verdict};
 pub(crate) use self::observer::{SkillFacts, observe_all};
 pub(crate) use self::site::Site;

@@ -15,6 +15,8 @@ pub(crate) struct Observed {
     pub installed_at: Option<Site>,
     /// The installed files that were edited.
     pub edited: Vec<String>,
+    /// The user's own private files in it that git sees.
+    pub exposed_own_files: Vec<String>,
     /// Present where files may have to be written.
     pub files: Option<Box<Result<ThreeWayFiles>>>,
 

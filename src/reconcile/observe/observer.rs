@@ -83,6 +83,7 @@ fn read_drift(workspace: &Workspace, skill: &mut SkillFacts, side: Side) -> bool
     let site = Site::of_install(install, &root.scan);
     let drift = drift::read(&root.path, &site, install, &workspace.caches.drifts);
     skill.observed.edited.clone_from(&drift.edited);
+    skill.observed.exposed_own_files = exposure::exposed_own_files(&root.path, skill, install);
     if root.scan.holds(&site.file_name) {
         skill.observed.installed_at = Some(site.clone());
     }
