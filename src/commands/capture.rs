@@ -12,7 +12,7 @@ use crate::reconcile::Reconciliation;
 use crate::reconcile::desired::recipe::Recipe;
 use crate::reconcile::observe::SkillFacts;
 use crate::reconcile::plan::Outcome;
-use crate::source::secrets::{Ignored, is_secret};
+use crate::source::secrets::stays_out;
 use crate::workspace::{Edit, SkillId, Workspace};
 
 /// Saves the edits and toggles of all skills, or of those named. `NAME/FILE` also takes a new file.
@@ -101,7 +101,6 @@ fn read_edits(
     let mut edited = EditedSkill::new(workspace, id, recipe)?.ok_or_else(sourceless)?;
     let declared = EditedSkill::new(workspace, id, declared_recipe)?.ok_or_else(sourceless)?;
     let root = &workspace.roots[skill.id.root].path;
-    let ignored = Ignored::new(&site.path(root), [".gitignore"].into_iter());
 
     let mut secrets = Vec::new();
     for typed in outcome.edited.iter().map(String::as_str).chain(named.iter().copied()) {
@@ -114,7 +113,7 @@ fn read_edits(
             None => NewFile::measure(Content::File(on_disk), is_executable(&meta))?,
         };
         let is_new = !edited.files.iter().any(|(other, _)| *other == path);
-        if is_secret(&path, &file.content) || (is_new && ignored.has(&path)) {
+        if stays_out(&site.path(root), &path, &file.content, is_new) {
             secrets.push(path);
         } else if !edited.changed.contains(&path) {
             edited.set_file(&path, file);

@@ -8,13 +8,16 @@ use super::remove::withdraw;
 use super::vendor::SkillFiles;
 use crate::api::{Relocation, Target};
 use crate::base::text::some_of;
-use crate::base::{ErrorKind, Problem, Remedy, Result, paths, t};
+use crate::base::{ErrorKind, HashMap, Problem, Remedy, Result, paths, t};
 use crate::host::frontmatter::NO_MODEL;
 use crate::host::scan::Entry;
 use crate::host::{Scope, name};
 use crate::manifest::State;
 use crate::manifest::edit::{Editor, TableChange, source_fields};
 use crate::manifest::set::Role;
+use crate::reconcile::Reconciliation;
+use crate::reconcile::desired::Presence;
+use crate::reconcile::observe::SkillFacts;
 use crate::source::Spec;
 use crate::transaction::Item;
 use crate::workspace::{
@@ -29,7 +32,11 @@ pub(crate) fn relocate(workspace: &Workspace, relocation: &Relocation, is_move: 
     roots.retain(|&root| relocation.from.is_none_or(|scope| workspace.roots[root].scope() == scope));
 
     let mut edit = Edit { all_or_nothing: true, ..Edit::default() };
-    for name in workspace.select(&roots, &relocation.names)? {
+    let names = workspace.select(&roots, &relocation.names)?;
+    let pending = Reconciliation::of_pending(workspace, Some(names.iter().cloned().collect()));
+    let outdated: HashMap<_, _> =
+        pending.skills.iter().filter(|skill| is_outdated(skill)).map(|skill| (&skill.id, skill)).collect();
+    for name in names {
         name::check(&name)?;
         check_is_free(workspace, to, &name)?;
         let origin = roots.iter().find_map(|&root| Some((root, workspace.main_copy(root, &name)?)));
@@ -40,10 +47,25 @@ pub(crate) fn relocate(workspace: &Workspace, relocation: &Relocation, is_move: 
         })?;
         let table = workspace.table_in(manifest, to, &name)?;
         let declaration = workspace.declaration(from, &name);
-        let mover = Mover { workspace, name: &name, from, to, entry, declaration, table, is_move };
+        let outdated = outdated.get(&SkillId { root: from, name: name.clone() });
+        if outdated.is_some_and(|skill| skill.has_users_work(workspace)) {
+            let message = t!("its source has changes that are not applied yet", "它的来源有尚未应用的改动");
+            return Err(Problem::new(ErrorKind::Pending, message).remedy(Remedy::ApplyFirst).blocking(&name));
+        }
+        let is_current = outdated.is_none();
+        let mover = Mover { workspace, name: &name, from, to, entry, declaration, table, is_move, is_current };
         mover.write(&mut edit)?;
     }
     Ok(edit)
+}
+
+/// A copy that lags behind its source can't be carried along, since the lag would then pass for the user's edit.
+fn is_outdated(skill: &SkillFacts) -> bool {
+    match (skill.install(), &skill.desired.presence) {
+        (Some(install), Presence::Install(recipe)) => install.recipe != recipe.digest(),
+        (Some(_), Presence::Blocked(problem)) => problem.kind == ErrorKind::NameClash,
+        _ => false,
+    }
 }
 
 fn check_is_free(workspace: &Workspace, to: RootId, name: &str) -> Result<()> {
@@ -74,6 +96,8 @@ struct Mover<'a> {
     /// Where it is to be declared.
     table: Table,
     is_move: bool,
+    /// Whether the copy has all of its source's changes.
+    is_current: bool,
 }
 
 impl Mover<'_> {
@@ -196,7 +220,7 @@ impl Mover<'_> {
     fn carried(&self) -> Option<CarriedSkill> {
         let (from, to) = (&self.workspace.roots[self.from], &self.workspace.roots[self.to]);
         let is_shared = to.scope().in_project() && self.table.keys[0] != "workspaces";
-        if is_shared || self.entry.head().is_none() || from.scope() == Scope::Bundled {
+        if is_shared || !self.is_current || self.entry.head().is_none() || from.scope() == Scope::Bundled {
             return None;
         }
         let path = self.entry.path(&from.path);

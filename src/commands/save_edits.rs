@@ -7,6 +7,7 @@ use crate::api::{Action, Change};
 use crate::base::content::NewFile;
 use crate::base::document::Document;
 use crate::base::lines::Collisions;
+use crate::base::privacy::{Barred, Privacy};
 use crate::base::stamp::under;
 use crate::base::text::some_of;
 use crate::base::{Result, Text, paths, t};
@@ -20,7 +21,7 @@ use crate::reconcile::desired::recipe::{Recipe, edit_main, main_bytes, main_text
 use crate::reconcile::desired::versions::{Base, FileVersions};
 use crate::reconcile::observe::SkillFacts;
 use crate::source::Spec;
-use crate::transaction::Op;
+use crate::transaction::{Item, Op};
 use crate::workspace::{Edit, SkillId, Workspace};
 
 /// One skill's files as they are to be from now on.
@@ -57,8 +58,11 @@ impl EditedSkill {
     }
 
     pub fn set_file(&mut self, path: &str, file: NewFile) {
-        let executable = find_file(&self.files, path).map_or(file.executable, |old| old.executable);
-        files::set_file(&mut self.files, path, Some(NewFile { executable, ..file }));
+        let file = match find_file(&self.files, path) {
+            Some(old) => old.with_content_of(file),
+            None => file,
+        };
+        files::set_file(&mut self.files, path, Some(file));
         if !self.changed.iter().any(|other| other == path) {
             self.changed.push(path.into());
         }
@@ -168,7 +172,14 @@ impl EditedSkill {
 
         let document =
             Document::read(&paths::real(&path))?.unwrap_or_else(|| Document::new(path.clone(), String::new()));
-        edit.writes.push(Op::save(&document.with_text(patch.text.clone())).rebuildable(false, false));
+        let mut op = Op::save(&document.with_text(patch.text.clone())).rebuildable(false, false);
+        // A patch holds whole files, so it is as private as they are.
+        if let Some(Item::File(file)) = &mut op.item {
+            let edited = self.files.iter().filter(|(path, _)| self.changed.contains(path));
+            let barred = edited.map(|(_, file)| file.privacy.overall()).fold(Barred::NOBODY, Barred::and);
+            file.privacy = Privacy::of_file(barred);
+        }
+        edit.writes.push(op);
         edit.changed_patches.insert(path.clone(), patch.text);
         if self.recipe.patch.is_none() {
             let written = Spec::of_path(&path).written_from(folder, &workspace.env).public();

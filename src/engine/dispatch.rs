@@ -13,7 +13,7 @@ use crate::commands::{
     add, apply, author, capture, forget, import, init, layer, merge, relocate, remove, repair, toggle, undo,
 };
 use crate::manifest::set::ManifestSet;
-use crate::reconcile::{Plan, Reconciliation, RunSettings, build_plan, watch_targets};
+use crate::reconcile::{Plan, Reconciliation, RunSettings, build_plan, followed_names, watch_targets};
 use crate::source::Network;
 use crate::workspace::{Edit, PinPolicy, Refresh, Workspace};
 
@@ -60,6 +60,7 @@ impl Engine {
         if (options.narrow && edit.forgotten.is_empty()) || matches!(request, Request::Delete { .. }) {
             edit.narrow_to_subjects();
         }
+        edit.followed = followed_names(&workspace, &edit);
         let label = label(request, options, &self.env);
         let settings = RunSettings { label: &label, options, is_by_user: true, keeps_pins: false };
         let reconciliation = reconcile(workspace, &edit, side, staging)?;

@@ -96,10 +96,7 @@ impl GitActivity {
             return;
         }
         reconciliation.leave_alone(|skill, _| {
-            let present = [&skill.desired.files_owner, &skill.desired.state_owner].into_iter().flatten();
-            let former = skill.record.iter().flat_map(|record| record.owners());
-            let mut owners = present.map(|owner| &**owner).chain(former);
-            busy_roots.contains(&skill.id.root) || owners.any(|owner| self.holds_manifest(&owner.path))
+            busy_roots.contains(&skill.id.root) || skill.owners().any(|owner| self.holds_manifest(&owner.path))
         });
     }
 

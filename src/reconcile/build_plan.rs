@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::next_lock::next_lock;
-use super::observe::SkillFacts;
+use super::observe::{SkillFacts, exposure_notes};
 use super::plan::Outcome;
 use super::reconciliation::Reconciliation;
 use super::run_plan::Plan;
@@ -18,7 +18,7 @@ use crate::manifest::set::{ManifestId, Role};
 use crate::state::{Delta, Machine, StoredState};
 use crate::transaction::history::{HistoryChange, Run};
 use crate::transaction::{Op, Transaction};
-use crate::workspace::{Edit, Refresh, Workspace, lock_outdated};
+use crate::workspace::{Edit, Refresh, RootId, SkillId, Workspace, lock_outdated};
 
 /// What a plan needs to know beyond its edit.
 pub(crate) struct RunSettings<'a> {
@@ -93,12 +93,12 @@ pub(crate) fn build_plan(mut reconciliation: Reconciliation, edit: Edit, setting
 
     let machine = next_machine(&workspace, &edit, settings, &mut delta);
     let is_state_changed = !delta.records.is_empty() || machine != workspace.state.machine;
-    if ops.is_empty() && !is_state_changed {
+    if ops.is_empty() && !is_state_changed && git_exclude::ops(&workspace, &workspace.state, &delta)?.is_empty() {
         return Ok(Plan::new(report, None));
     }
     let state = workspace.state.with(&delta.records, machine);
     // A file is excluded from git before it arrives.
-    ops.splice(0..0, git_exclude::ops(&state, &delta)?);
+    ops.splice(0..0, git_exclude::ops(&workspace, &state, &delta)?);
     let is_worth_history = !report.changes.is_empty() || !report.files.is_empty() || !delta.layers.is_empty();
     let run = is_worth_history.then(|| history_entry(&workspace, &edit, settings.label, &report, concerned));
     let transaction = Transaction { bases, delta, ..Transaction::plain(ops, state, run) };
@@ -121,7 +121,7 @@ fn problems(reconciliation: &Reconciliation, edit: &Edit) -> Result<Vec<Problem>
             }
             problems.push(problem.clone());
         } else if outcome.is_missing {
-            problems.extend(missing_skill(workspace, skill));
+            problems.extend(missing_skill(reconciliation, skill));
         }
     }
     match problems.iter().find(|problem| problem.kind == ErrorKind::LockOutdated) {
@@ -131,12 +131,19 @@ fn problems(reconciliation: &Reconciliation, edit: &Edit) -> Result<Vec<Problem>
 }
 
 /// The problem that a line names a skill which has neither a source nor files.
-fn missing_skill(workspace: &Workspace, skill: &SkillFacts) -> Option<Problem> {
+fn missing_skill(reconciliation: &Reconciliation, skill: &SkillFacts) -> Option<Problem> {
+    let workspace = &reconciliation.workspace;
     let (root, name) = (skill.id.root, &*skill.id.name);
     let rule = workspace.declaration(root, name).rule()?;
     // `installed` is content with a lower copy that is off.
-    let is_below = workspace.roots[root].below.iter().any(|&lower| workspace.copies(lower, name).next().is_some());
-    if rule.state == State::Installed && is_below {
+    let has_it = |&lower: &RootId| {
+        let id = SkillId::new(lower, name);
+        match reconciliation.iter().find(|(other, _)| other.id == id) {
+            Some((_, outcome)) => outcome.has_copy,
+            None => workspace.copies(lower, name).next().is_some(),
+        }
+    };
+    if rule.state == State::Installed && workspace.roots[root].below.iter().any(has_it) {
         return None;
     }
     let known = workspace.roots.iter().flat_map(|(_, root)| &root.scan.entries).map(|entry| entry.name());
@@ -217,6 +224,7 @@ fn add_to_report(report: &mut Report, workspace: &Workspace, skill: &SkillFacts,
             files,
         });
     }
+    report.notes.extend(exposure_notes(skill, outcome.is_stuck));
     report.changes.append(&mut outcome.changes);
 }
 
@@ -224,11 +232,7 @@ fn add_to_report(report: &mut Report, workspace: &Workspace, skill: &SkillFacts,
 fn concerned_manifests(reconciliation: &Reconciliation) -> BTreeSet<ManifestId> {
     let mut concerned = BTreeSet::new();
     for (skill, _) in reconciliation.iter().filter(|(_, outcome)| !outcome.changes.is_empty()) {
-        let present =
-            [&skill.desired.files_owner, &skill.desired.state_owner].into_iter().flatten().map(|owner| &**owner);
-        let former = skill.record.iter().flat_map(|record| record.owners());
-        concerned
-            .extend(present.chain(former).filter_map(|owner| reconciliation.workspace.manifests.find(&owner.path)));
+        concerned.extend(skill.owners().filter_map(|owner| reconciliation.workspace.manifests.find(&owner.path)));
     }
     concerned
 }

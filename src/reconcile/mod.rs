@@ -7,7 +7,8 @@
 
 mod build_plan;
 pub(crate) mod desired;
-mod git_exclude;
+pub(crate) mod followed;
+pub(crate) mod git_exclude;
 mod next_lock;
 pub(crate) mod observe;
 mod owners;
@@ -20,6 +21,7 @@ mod unwritable;
 mod watch_targets;
 
 pub(crate) use self::build_plan::{RunSettings, build_plan, history_change};
+pub(crate) use self::followed::followed_names;
 pub(crate) use self::predict::catalog_after_ops;
 pub(crate) use self::reconciliation::Reconciliation;
 pub use self::run_plan::Plan;

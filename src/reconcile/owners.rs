@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use crate::base::HashSet;
 use crate::manifest::set::{ManifestId, Role};
 use crate::state::Owner;
-use crate::workspace::{Edit, RootId, Workspace};
+use crate::workspace::{Edit, RootId, SkillName, Workspace};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Standing {
@@ -23,11 +24,29 @@ pub(crate) enum Standing {
 pub(crate) struct Owners {
     standings: Vec<(Owner, Standing)>,
     manifests: Vec<(ManifestId, Arc<Owner>)>,
+    /// The names that are reconciled for every manifest, and the standings that hold for those.
+    followed: Option<(HashSet<SkillName>, Box<Self>)>,
 }
 
 impl Owners {
     pub fn new(workspace: &Workspace, edit: &Edit) -> Self {
         let standing_of = |id| if edit.reconciles(id) { Standing::Reconciled } else { Standing::Read };
+        let mut owners = Self::with(workspace, standing_of);
+        if !edit.followed.is_empty() {
+            owners.followed = Some((edit.followed.clone(), Self::with(workspace, |_| Standing::Reconciled).into()));
+        }
+        owners
+    }
+
+    /// The standings that hold for one name.
+    pub fn for_name(&self, name: &str) -> &Self {
+        match &self.followed {
+            Some((names, owners)) if names.contains(name) => owners,
+            _ => self,
+        }
+    }
+
+    fn with(workspace: &Workspace, standing_of: impl Fn(ManifestId) -> Standing) -> Self {
         let mut owners = Self::default();
         for (id, file) in workspace.manifests.iter() {
             let owner = Owner { path: file.path().to_owned(), is_user: file.role == Role::User };
@@ -95,6 +114,6 @@ impl Owners {
 
     #[cfg(test)]
     pub fn with_standings(standings: Vec<(Owner, Standing)>) -> Self {
-        Self { standings, manifests: Vec::new() }
+        Self { standings, ..Self::default() }
     }
 }

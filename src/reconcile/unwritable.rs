@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use super::observe::SkillFacts;
 use super::plan::Outcome;
 use super::reconciliation::Reconciliation;
-use crate::base::{ErrorKind, HashMap, Problem, Result, paths, t};
+use crate::base::{ErrorKind, HashMap, Problem, Result, git_folder, paths, t};
 use crate::host::Scope;
 use crate::state::RecordChange;
 use crate::transaction::{Op, Verb};
-use crate::workspace::{Edit, exclude_file};
+use crate::workspace::Edit;
 
 /// Leaves each such skill alone, and returns their problems. It is an error if the command can't do without one.
 pub(super) fn leave_out(reconciliation: &mut Reconciliation, edit: &Edit) -> Result<Vec<Problem>> {
@@ -94,7 +94,7 @@ impl Folders {
 fn changed_exclude_file(change: &RecordChange) -> Option<PathBuf> {
     let [before, after] = [&change.before, &change.after]
         .map(|record| record.as_ref().map_or(&[][..], |record| &record.git_excluded[..]));
-    if before == after { None } else { exclude_file::path(change.root.project.as_deref()?) }
+    if before == after { None } else { git_folder::exclude_file(change.root.project.as_deref()?) }
 }
 
 fn check_no_file_in_the_way(root: &Path) -> Result<()> {

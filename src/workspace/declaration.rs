@@ -9,6 +9,7 @@ use super::collections::{Member, ReadCollection, path_in};
 use super::ids::RootId;
 use super::snapshot::Workspace;
 use crate::base::{ErrorKind, Problem, paths, t};
+use crate::host::frontmatter::NO_MODEL;
 use crate::manifest::lock::Pin;
 use crate::manifest::set::{Line, ManifestId, SectionId};
 use crate::manifest::{Entry, State};
@@ -101,7 +102,14 @@ impl<'w> Declaration<'w> {
 
     /// The frontmatter keys to override, weakest first, so that a stronger one is applied last.
     pub fn overrides(&self) -> Vec<(String, Value)> {
-        self.entries.iter().rev().flat_map(|(_, entry)| entry.frontmatter.iter().cloned()).collect()
+        // A disabled entry remembers by a key that it was manual. A stronger line that says `enabled` overrules that too.
+        let is_enabled = self.rule().is_some_and(|rule| rule.is_exact && rule.state == State::Enabled);
+        let mut overrides = Vec::new();
+        for (_, entry) in self.entries.iter().rev() {
+            let is_overruled = |key: &str| is_enabled && key == NO_MODEL && entry.state == Some(State::Disabled);
+            overrides.extend(entry.frontmatter.iter().filter(|(key, _)| !is_overruled(key)).cloned());
+        }
+        overrides
     }
 }
 

@@ -71,6 +71,8 @@ pub(crate) struct Edit {
     // How the disk is reconciled afterwards.
     /// The manifests to reconcile. The others still have a say in what may be done.
     pub reconciled: BTreeSet<ManifestId>,
+    /// The names that are reconciled for every manifest, since a change in one root can call for one in another.
+    pub followed: HashSet<SkillName>,
     /// If present, only these names are reconciled, and every other stays unread.
     pub only: Option<HashSet<SkillName>>,
     /// Who wins a conflict, if the command decides that and not the user.
@@ -118,6 +120,11 @@ impl Edit {
     /// Whether the run reconciles this name.
     pub fn covers(&self, name: &str) -> bool {
         self.only.as_ref().is_none_or(|names| names.contains(name))
+    }
+
+    /// Whether the run reconciles what a manifest says of this name.
+    pub fn reconciles_name(&self, manifest: ManifestId, name: &str) -> bool {
+        self.reconciles(manifest) || self.followed.contains(name)
     }
 
     pub fn reconciles(&self, manifest: ManifestId) -> bool {

@@ -13,20 +13,23 @@ use crate::state::{Install, Owner, Record, RecordChange, RootRecords, StoredStat
 
 /// The changes that move the records of vanished projects to the roots that those have become.
 ///
-/// While a manifest still names the old path, its records wait there. Moving them would make its skills undeclared.
+/// While a manifest still declares a skill for the old path, its record waits there. Moving it would make it undeclared.
 pub(super) fn record_moves(roots: &Roots, manifests: &ManifestSet, state: &StoredState) -> Vec<RecordChange> {
-    let is_named = |project: &Path| {
-        let mut named = manifests.sections().filter_map(|(_, section)| section.named_project.as_deref());
-        named.any(|other| paths::real(other) == project)
+    let is_declared = |project: &Path, name: &str| {
+        manifests.sections().any(|(_, section)| {
+            let may_have_it =
+                section.entry(name).is_some() || section.has_patterns() || !section.collections.is_empty();
+            may_have_it && section.named_project.as_deref().is_some_and(|named| paths::real(named) == project)
+        })
     };
-    let has_vanished = |project: &Path| !project.exists() && !is_named(project);
+    let has_vanished = |project: &Path| !project.exists();
     let vanished = state.roots.values().filter(|old| old.info.project.as_deref().is_some_and(has_vanished));
 
     let mut moves = Vec::new();
     for old in vanished {
         let Some((_, root)) = roots.iter().find(|(_, root)| has_become(old, root)) else { continue };
         let Some(projects) = old.info.project.as_deref().zip(root.info.project.as_deref()) else { continue };
-        for (name, record) in &old.records {
+        for (name, record) in old.records.iter().filter(|(name, _)| !is_declared(projects.0, name)) {
             let (name, before) = (name.clone(), Some(record.clone()));
             moves.push(RecordChange { root: old.info.clone(), name: name.clone(), before, after: None });
             if !state.records(&root.info.key).contains_key(&name) {

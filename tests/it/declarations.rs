@@ -318,3 +318,42 @@ fn a_change_in_a_lower_scope_settles_the_mask_of_a_projects_manifest() {
     assert_eq!(world.offered(), "a");
     world.ok("plan --check");
 }
+
+#[test]
+fn a_command_leaves_nothing_pending_that_it_caused_in_another_manifest() {
+    let world = with_entry("manual");
+    world.ok("enable a --scope workspace --shared");
+    assert_eq!(status(&world, "workspace", "a"), "active");
+    world.ok("plan --check");
+}
+
+#[test]
+fn a_command_does_not_apply_what_another_manifest_had_pending() {
+    let world = with_entry("enabled");
+    world.skills("project/src", "a");
+    world.write("project/skills.toml", "[workspace.skills]\na = { path = \"src/a\" }\n");
+    world.ok("disable a --scope global");
+    assert!(!world.has("project/.dsh/skills/a"));
+}
+
+#[test]
+fn a_layer_that_enables_a_skill_overrules_that_it_was_manual() {
+    let world = with_entry("manual");
+    world.ok("disable a");
+    world.write(MANIFEST, world.read(MANIFEST) + "[layers.work.global.skills]\na = \"enabled\"\n");
+    world.ok("layer on work");
+    assert_eq!(status(&world, "global", "a"), "active");
+}
+
+#[test]
+fn a_move_does_not_turn_the_sources_news_into_an_edit() {
+    let world = with_entry("enabled");
+    world.replace(".dsh/src/a/SKILL.md", "one", "news");
+    world.ok("move a --to agents");
+    assert!(world.read(".agents/skills/a/SKILL.md").contains("news"));
+    world.ok("plan --check");
+
+    world.replace(".dsh/src/a/SKILL.md", "four", "more news");
+    world.write(".agents/skills/a/notes.md", "mine");
+    assert_eq!(world.fails("move a --to global --json").codes(), ["pending"]);
+}

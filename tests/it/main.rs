@@ -37,10 +37,14 @@ mod reconcile;
 mod released_home;
 mod remote;
 mod repair;
+#[cfg(unix)]
+mod secrets;
 mod servers;
 #[cfg(unix)]
 mod snapshots;
 mod stalled_panel;
+#[cfg(unix)]
+mod trust;
 #[cfg(unix)]
 mod unwritable;
 mod watch;

@@ -1,5 +1,7 @@
 //! Properties over seeded random manifests and disks. `DSH_SKILLS_TEST_SEEDS=0..1000` picks other seeds.
 
+use std::collections::BTreeSet;
+
 use dsh_skills::{Options, Side};
 use fastrand::Rng;
 
@@ -240,7 +242,9 @@ fn mutated_input_never_panics_and_what_is_installed_loads() {
         let report = engine
             .apply(&[], &Options { diff: true, ..Options::default() })
             .unwrap_or_else(|problem| panic!("seed {seed}: {problem}"));
-        assert_eq!(report.changes.len() + report.problems.len(), 60, "seed {seed}");
+        let changed = report.changes.iter().map(|change| &change.name);
+        let accounted: BTreeSet<_> = changed.chain(report.problems.iter().flat_map(|problem| &problem.name)).collect();
+        assert_eq!(accounted.len(), 60, "seed {seed}");
         assert_eq!(world.offered().split_whitespace().count(), report.catalog.offered, "seed {seed}");
         for _ in 0..20 {
             world.write(MANIFEST, mutate(manifest.as_bytes(), &mut random));

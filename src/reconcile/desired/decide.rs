@@ -11,7 +11,7 @@ use crate::base::{ErrorKind, Problem, Result, t};
 use crate::host::Scope;
 use crate::manifest::State;
 use crate::manifest::set::{ManifestId, Role, SectionId};
-use crate::reconcile::owners::{Owners, Standing};
+use crate::reconcile::owners::Owners;
 use crate::state::{Claim, Owner, Record, Via};
 use crate::workspace::{Declaration, DeclaredSource, Edit, Removal, RootId, SkillId, Workspace};
 
@@ -67,6 +67,8 @@ impl<'w> Decider<'w> {
         names.extend(root.copies_from.iter().flat_map(|&(from, _)| workspace.declared_names(from)));
         names.extend(edit.removals.keys().filter(|skill| skill.root == id).map(|skill| &*skill.name));
 
+        names.extend(edit.followed.iter().map(|name| &**name));
+
         // A pattern, or pruning, bears on whatever is here, and a pattern also on what shows through from below.
         let reaches_any_name = |&section: &SectionId| {
             let table = &workspace.manifests[section];
@@ -85,7 +87,8 @@ impl<'w> Decider<'w> {
 
     /// `None` if the skill is none of this run's business.
     fn decide(&self, skill: &SkillId) -> Option<Desired> {
-        let Self { workspace, edit, owners, .. } = *self;
+        let Self { workspace, edit, .. } = *self;
+        let owners = self.owners.for_name(&skill.name);
         let declaration = workspace.declaration(skill.root, &skill.name);
         let copied = self.copied_declaration(skill, &declaration);
         let record = workspace.record(skill.root, &skill.name);
@@ -118,14 +121,17 @@ impl<'w> Decider<'w> {
                 .as_ref()
                 .is_some_and(|origin| self.is_personal(skill.root, origin.source.line.section)),
             has_personal_state: rule.is_some_and(|rule| self.is_personal(skill.root, rule.line.section)),
-            renews_hold: self.renews_hold(skill),
-            claims: self.claims(&declaration),
+
+            claims: self.claims(&skill.name, &declaration),
             carried: edit.carried.get(skill).cloned(),
             resolutions: edit.resolutions.get(skill).cloned().unwrap_or_default(),
             ..Desired::default()
         };
 
-        let is_asked = [source_manifest, rule_manifest].into_iter().flatten().any(|manifest| edit.reconciles(manifest));
+        let is_asked = [source_manifest, rule_manifest]
+            .into_iter()
+            .flatten()
+            .any(|manifest| edit.reconciles_name(manifest, &skill.name));
         desired.presence = if let Some(removal) = edit.removals.get(skill) {
             Presence::Evict(Eviction::Asked(removal.clone()))
         } else if is_asked && desired.state == Some(State::Absent) {
@@ -143,7 +149,7 @@ impl<'w> Decider<'w> {
         };
 
         let is_recorded = record.is_some_and(|record| record.owners().any(|owner| owners.is_reconciled(owner)));
-        let is_due = is_asked || is_recorded || desired.renews_hold;
+        let is_due = is_asked || is_recorded;
         if is_due || !matches!(desired.presence, Presence::Keep) { Some(desired) } else { None }
     }
 
@@ -155,13 +161,6 @@ impl<'w> Decider<'w> {
         })
     }
 
-    /// A command that changes a skill in one root can make a mask needed, or needless, in a higher one.
-    fn renews_hold(&self, skill: &SkillId) -> bool {
-        let hold = self.workspace.record(skill.root, &skill.name).and_then(|record| record.hold.as_ref());
-        let is_held_off = hold.is_some_and(|hold| !hold.on && self.owners.standing(&hold.owner) == Standing::Read);
-        is_held_off && self.edit.subjects.contains(&skill.name)
-    }
-
     /// The declaration in the root whose `copy-to` brings this skill here, and the manifest that has the `copy-to`.
     fn copied_declaration(&self, skill: &SkillId, own: &Declaration) -> Option<(RootId, ManifestId, Declaration<'w>)> {
         if own.source().is_some() {
@@ -169,7 +168,7 @@ impl<'w> Decider<'w> {
         }
         let mut feeds = self.workspace.roots[skill.root].copies_from.iter().copied();
         let (from, manifest) = feeds.find(|&(from, manifest)| {
-            self.edit.reconciles(manifest) && self.sourced.get(from, &skill.name).is_some()
+            self.edit.reconciles_name(manifest, &skill.name) && self.sourced.get(from, &skill.name).is_some()
         })?;
         Some((from, manifest, self.workspace.declaration(from, &skill.name)))
     }
@@ -179,14 +178,14 @@ impl<'w> Decider<'w> {
         self.workspace.manifests[section].named_project.is_some() && self.workspace.roots[root].info.project.is_some()
     }
 
-    fn claims(&self, declaration: &Declaration) -> Vec<Claim> {
+    fn claims(&self, name: &str, declaration: &Declaration) -> Vec<Claim> {
         let by_source = declaration.source().map(|source| (source.manifest(), true));
         let entries = declaration.entries.iter().filter(|(_, entry)| entry.state != Some(State::Absent));
         let by_entries = entries.map(|(line, entry)| (line.section.manifest, entry.source.is_some()));
 
         let mut claimants: Vec<_> = by_source.into_iter().chain(by_entries).collect();
         claimants.dedup_by_key(|(manifest, _)| *manifest);
-        claimants.retain(|(manifest, _)| self.edit.reconciles(*manifest));
+        claimants.retain(|(manifest, _)| self.edit.reconciles_name(*manifest, name));
         let claim =
             |(manifest, has_source)| Some(Claim { owner: Owner::clone(&*self.owners.of(manifest)?), has_source });
         claimants.into_iter().filter_map(claim).collect()
@@ -224,8 +223,9 @@ impl<'w> Decider<'w> {
     }
 
     fn presence_without_source(&self, skill: &SkillId, declaration: &Declaration, desired: &mut Desired) -> Presence {
-        let Self { workspace, edit, owners, .. } = *self;
+        let Self { workspace, edit, .. } = *self;
         let (root, name) = (&workspace.roots[skill.root], &*skill.name);
+        let owners = self.owners.for_name(name);
         let install = workspace.install(skill.root, name);
 
         if self.may_have_unread_source(skill) {
@@ -239,7 +239,7 @@ impl<'w> Decider<'w> {
         if let Some(rule) = declaration.rule()
             && rule.is_exact
             && rule.state == State::Enabled
-            && edit.reconciles(rule.line.section.manifest)
+            && edit.reconciles_name(rule.line.section.manifest, name)
             && let Some(recipe) = inherit::recipe(workspace, owners, &self.decided, skill)
         {
             // The user's own skill is copied into a project, whose git must not get it.

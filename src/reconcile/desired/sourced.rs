@@ -61,7 +61,8 @@ impl SourcedSkills {
                 let declaration = workspace.declaration(root, name);
                 let Some(declared) = declaration.source() else { continue };
                 // A line in one manifest can change the files of a skill that another one declares.
-                let is_due = edit.reconciles(declared.manifest()) || (is_edited_here && edit.subjects.contains(name));
+                let is_due =
+                    edit.reconciles_name(declared.manifest(), name) || (is_edited_here && edit.subjects.contains(name));
                 if !is_due || declaration.state() == Some(State::Absent) {
                     continue;
                 }

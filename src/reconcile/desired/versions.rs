@@ -83,7 +83,9 @@ impl FileVersions {
 
     fn mine_with_their_mode(&self) -> Option<NewFile> {
         let mine = self.mine.clone()?;
-        let Some(theirs) = self.theirs.clone() else { return Some(mine) };
-        Some(NewFile { content: mine.content, digest: mine.digest, size: mine.size, ..theirs })
+        Some(match &self.theirs {
+            Some(theirs) => theirs.with_content_of(mine),
+            None => mine,
+        })
     }
 }

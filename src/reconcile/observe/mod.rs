@@ -1,7 +1,10 @@
 //! What the disk holds for each wanted name. All the reading that planning needs is done here, beforehand.
 
 mod drift;
+mod exposure;
+mod gitignores;
 mod merges;
+mod modes;
 mod observed;
 mod observer;
 mod own_files;
@@ -10,6 +13,7 @@ mod site;
 mod sources_in_roots;
 mod three_way;
 
+pub(crate) use self::exposure::exposure_notes;
 pub(crate) use self::observed::{Mask, SkillCopy, Verdict};
 pub(crate) use self::observer::{SkillFacts, observe_all};
 pub(crate) use self::shelved::{Shelf, ShelvedSkill, WayBack};

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::observed::{Mask, Observed, SkillCopy};
 use super::site::Site;
 use super::three_way::ThreeWayFiles;
-use super::{drift, own_files, shelved, sources_in_roots};
+use super::{drift, exposure, modes, own_files, shelved, sources_in_roots};
 use crate::api::Side;
 use crate::base::{ErrorKind, HashMap, HashSet, Result};
 use crate::host::mask;
@@ -16,7 +16,7 @@ use crate::manifest::State;
 use crate::reconcile::desired::recipe::Recipe;
 use crate::reconcile::desired::{Desired, DesiredSkills, Presence, SourcedSkills};
 use crate::source::{Source, git};
-use crate::state::{Install, Record};
+use crate::state::{Install, Owner, Record};
 use crate::transaction::bases::Bases;
 use crate::workspace::{Root, RootId, SkillId, SkillName, Workspace};
 
@@ -32,6 +32,19 @@ impl SkillFacts {
     /// What we installed under this name, if anything.
     pub fn install(&self) -> Option<&Install> {
         self.record.as_ref()?.install.as_ref()
+    }
+
+    /// The manifests that it is there, or on or off, for: from now on, and until now.
+    pub fn owners(&self) -> impl Iterator<Item = &Owner> {
+        let present = [&self.desired.files_owner, &self.desired.state_owner].into_iter().flatten();
+        present.map(|owner| &**owner).chain(self.record.iter().flat_map(|record| record.owners()))
+    }
+
+    /// Whether our install holds edits or own files.
+    pub fn has_users_work(&self, workspace: &Workspace) -> bool {
+        let (Some(install), Some(site)) = (self.install(), &self.observed.installed_at) else { return false };
+        let folder = site.path(&workspace.roots[self.id.root].path);
+        !self.observed.edited.is_empty() || !own_files::beside(install, &folder).is_empty()
     }
 
     /// The recipe whose patch collides with its source, if it has such a one.
@@ -94,14 +107,19 @@ fn read_drift(workspace: &Workspace, skill: &mut SkillFacts, side: Side) -> bool
     let site = Site::of_install(install, &root.scan);
     let drift = drift::read(&root.path, &site, install, is_shared(root, &skill.desired), &workspace.caches.drifts);
     skill.observed.edited.clone_from(&drift.edited);
+    skill.observed.exposed_own_files = exposure::exposed_own_files(&root.path, skill, install);
     if root.scan.holds(&site.file_name) {
-        skill.observed.installed_at = Some(site);
+        skill.observed.installed_at = Some(site.clone());
     }
 
     let Some(recipe) = skill.desired.recipe() else { return false };
     let is_outdated = install.recipe != recipe.digest() || install.flat != recipe.is_flat();
     let discards_edits = side == Side::Source && !drift.edited.is_empty();
-    is_outdated || discards_edits || !drift.missing.is_empty()
+    is_outdated
+        || discards_edits
+        || !drift.missing.is_empty()
+        || modes::any_wrong(&root.path, &site, install, recipe, &drift)
+        || exposure::has_changed(&root.path, skill, install, recipe)
 }
 
 /// Reads the three versions of the skills' files. A remote source fetches all that it lacks in one go.
@@ -115,8 +133,7 @@ fn read_files<'a>(workspace: &Workspace, skills: impl Iterator<Item = &'a mut Sk
     batches.into_par_iter().for_each(|(source, batch)| {
         let fetched = source.prepare(batch.iter().filter_map(|skill| Some(&*skill.desired.recipe()?.skill.tree)));
         batch.into_par_iter().for_each(|skill| {
-            let root = &workspace.roots[skill.id.root];
-            let files = fetched.clone().and_then(|()| read_versions(root, skill, bases, side));
+            let files = fetched.clone().and_then(|()| read_versions(workspace, skill, bases, side));
             skill.observed.files = files.transpose().map(Box::new);
         });
     });
@@ -127,7 +144,13 @@ fn is_shared(root: &Root, desired: &Desired) -> bool {
     root.info.project.is_some() && !desired.has_personal_files
 }
 
-fn read_versions(root: &Root, skill: &mut SkillFacts, bases: &Bases, side: Side) -> Result<Option<ThreeWayFiles>> {
+fn read_versions(
+    workspace: &Workspace,
+    skill: &mut SkillFacts,
+    bases: &Bases,
+    side: Side,
+) -> Result<Option<ThreeWayFiles>> {
+    let root = &workspace.roots[skill.id.root];
     let is_shared = is_shared(root, &skill.desired);
     let install = skill.record.as_ref().and_then(|record| record.install.as_ref());
     let Presence::Install(recipe) = &mut skill.desired.presence else { return Ok(None) };
@@ -147,6 +170,9 @@ fn read_versions(root: &Root, skill: &mut SkillFacts, bases: &Bases, side: Side)
     if files.exists {
         files.try_merges(&root.path, recipe, bases, side)?;
         files.resolve(recipe, &skill.desired.resolutions)?;
+    }
+    if let Some(recipe) = skill.desired.recipe() {
+        exposure::guard(workspace, skill, recipe, &mut files)?;
     }
     Ok(Some(files))
 }

@@ -36,6 +36,8 @@ pub(crate) struct Outcome {
     pub problem: Option<Problem>,
     /// Whether a line wants the skill here, and it has neither a source nor files.
     pub is_missing: bool,
+    /// Whether the root has a copy afterwards, on or off.
+    pub has_copy: bool,
     /// Whether its files stay as they are although the manifest asks otherwise.
     pub is_stuck: bool,
     /// The files with a local edit that stays.

@@ -26,7 +26,11 @@ pub(crate) fn plan_all(
     let mut outcomes = Vec::with_capacity(skills.len());
     for facts in skills {
         if left_alone.contains(&facts.id) {
-            outcomes.push(Outcome { is_stuck: true, ..Outcome::default() });
+            outcomes.push(Outcome {
+                is_stuck: true,
+                has_copy: !facts.observed.copies.is_empty(),
+                ..Outcome::default()
+            });
             continue;
         }
         let root = &workspace.roots[facts.id.root];
@@ -36,7 +40,7 @@ pub(crate) fn plan_all(
             offered_below: workspace.offered(&root.below, &facts.id.name, &holders).map(|(scope, _)| scope),
             is_update: workspace.pins.refresh.covers(&facts.id.name),
             locale: &workspace.env.locale,
-            owners,
+            owners: owners.for_name(&facts.id.name),
             side,
         };
         let outcome = plan_skill(facts, &context);
@@ -59,7 +63,7 @@ pub(super) fn plan_skill(facts: &SkillFacts, context: &Context) -> Outcome {
 
     let holder = planner.holder();
     let record = planner.record_change();
-    let mut outcome = planner.outcome;
+    let mut outcome = Outcome { has_copy: !planner.copies.is_empty(), ..planner.outcome };
     let problem = outcome.problem.take().or(switch_problem).or_else(|| facts.desired.complaint.clone());
     Outcome { problem: problem.map(|problem| problem.blocking(&facts.id.name)), holder, record, ..outcome }
 }
