@@ -14,9 +14,14 @@ pub(crate) fn read_pointer(file: &Path, prefix: &str) -> Option<PathBuf> {
     Some(paths::real(&file.parent()?.join(target)))
 }
 
+/// The folder of the working tree at `top`. For a linked worktree or a submodule, `.git` is a file that says where.
+pub(crate) fn of_worktree(top: &Path) -> PathBuf {
+    read_pointer(&top.join(".git"), "gitdir: ").unwrap_or_else(|| top.join(".git"))
+}
+
 /// The folder that all worktrees of the repository at `top` share, if there is one.
 pub(crate) fn common(top: &Path) -> Option<PathBuf> {
-    let git = read_pointer(&top.join(".git"), "gitdir: ").unwrap_or_else(|| top.join(".git"));
+    let git = of_worktree(top);
     let git = read_pointer(&git.join("commondir"), "").unwrap_or(git);
     git.is_dir().then(|| paths::real(&git))
 }

@@ -51,13 +51,6 @@ pub(crate) fn repository(folder: &Path) -> Option<&Path> {
     folder.ancestors().find(|ancestor| ancestor.join(".git").exists())
 }
 
-/// Where git keeps a working tree's own files. For a linked worktree or a submodule, `.git` is a file that says where.
-pub(crate) fn git_folder(repository: &Path) -> PathBuf {
-    let dot_git = repository.join(".git");
-    let pointer = std::fs::read_to_string(&dot_git).unwrap_or_default();
-    pointer.strip_prefix("gitdir:").map_or(dot_git, |target| absolute(repository, target.trim()))
-}
-
 /// The path with forward slashes on every platform.
 pub(crate) fn slashed(path: &Path) -> String {
     path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")

@@ -90,7 +90,9 @@ impl Adder<'_> {
         let file = &workspace.manifests[self.manifest];
         let Some(local) = &opened.spec.local else { return Ok(Some(opened.spec.clone())) };
         if opened.spec.kind == Kind::Git {
-            return Ok(Some(opened.spec.clone().written_from(file.folder(), &workspace.env)));
+            // A project's own manifest can't read a repository outside the project, and its team could not either.
+            let is_usable = file.role != Role::Found || paths::real(local).starts_with(file.folder());
+            return Ok(is_usable.then(|| opened.spec.clone().written_from(file.folder(), &workspace.env)));
         }
         let spec_at = |path: &Path| {
             Spec { subdir: opened.spec.subdir.clone(), ..Spec::of_path(path) }

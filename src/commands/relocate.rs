@@ -132,6 +132,11 @@ impl Mover<'_> {
         let is_off = !self.entry.on || self.workspace.roots[self.from].scan.is_masked(self.name);
         let state = match self.declaration.rule().map(|rule| rule.state) {
             None if is_off => State::Disabled,
+            None if self.declaration.source().is_none()
+                && self.entry.head().is_some_and(|head| head.user && !head.model) =>
+            {
+                State::Manual
+            }
             None | Some(State::Absent) => State::Enabled,
             Some(state) => state,
         };

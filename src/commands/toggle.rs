@@ -150,13 +150,14 @@ pub(super) fn switch_skill(
     if is_missing {
         edit.notes.push(missing_note(workspace, skill));
     }
+    let remembers_manual = own_state == Some(State::Manual) && !on && declaration.source().is_some();
     // A line that enables what is not there would only make the manifest wrong.
-    if !is_missing && needs_line(workspace, skill, &declaration, &table, wanted) {
+    if remembers_manual || (!is_missing && needs_line(workspace, skill, &declaration, &table, wanted)) {
         edit.set_state(&table, name, Some(wanted));
     } else if own_state.is_some() {
         edit.set_state(&table, name, None);
     }
-    if own_state == Some(State::Manual) && !on && declaration.source().is_some() {
+    if remembers_manual {
         edit.change(&table, TableChange::KeepManual { name: name.into(), is_kept: true });
     } else if is_kept_manual && on {
         edit.change(&table, TableChange::KeepManual { name: name.into(), is_kept: false });

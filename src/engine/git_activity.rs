@@ -34,7 +34,7 @@ struct Busy {
 
 impl Busy {
     fn find(repository: &Path) -> Option<Self> {
-        let git = paths::git_folder(repository);
+        let git = crate::base::git_folder::of_worktree(repository);
         let busy = |marker, command| Some(Self { repository: repository.to_owned(), marker, command });
         if let Some((marker, command)) = MARKERS.iter().find(|(marker, _)| git.join(marker).exists()) {
             return busy(git.join(marker), Some(*command));

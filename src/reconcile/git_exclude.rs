@@ -40,10 +40,8 @@ pub(crate) fn ops(workspace: &Workspace, state: &StoredState, delta: &Delta) -> 
         let mut text = old.text.clone();
         for top in &tops {
             // A project that was renamed has no file any more, and its block is in that of its new path.
-            match git_folder::exclude_file(top) {
-                Some(own) if own != file => {}
-                Some(_) => text = exclude_file::with_block(&text, top, &patterns(workspace, state, top)),
-                None => text = exclude_file::with_block(&text, top, ""),
+            if git_folder::exclude_file(top).is_none_or(|own| own == file) {
+                text = exclude_file::with_block(&text, top, &patterns(workspace, state, top));
             }
         }
         if text != old.text {
@@ -88,7 +86,7 @@ fn patterns(workspace: &Workspace, state: &StoredState, top: &Path) -> String {
     for (key, root) in &state.roots {
         let path = root_path(workspace, key);
         let Ok(inside) = path.strip_prefix(top) else { continue };
-        if paths::repository(&path) != Some(top) {
+        if top.exists() && paths::repository(&path) != Some(top) {
             continue;
         }
         for name in root.records.values().flat_map(|record| &record.git_excluded) {

@@ -339,6 +339,7 @@ fn a_command_does_not_apply_what_another_manifest_had_pending() {
 #[test]
 fn a_layer_that_enables_a_skill_overrules_that_it_was_manual() {
     let world = with_entry("manual");
+    world.write(MANIFEST, world.read(MANIFEST) + "\"a*\" = \"disabled\"\n");
     world.ok("disable a");
     world.write(MANIFEST, world.read(MANIFEST) + "[layers.work.global.skills]\na = \"enabled\"\n");
     world.ok("layer on work");

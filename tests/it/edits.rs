@@ -133,6 +133,23 @@ fn a_new_machine_gets_the_skill_although_its_patch_and_pin_collide() {
 }
 
 #[test]
+fn a_patch_holds_files_without_a_diff_beside_others() {
+    let world = World::new();
+    world.write(UPSTREAM, skill("a"));
+    world.write("up/a/converted.bat", "one\n");
+    add_upstream(&world);
+    let files = [("__init__.py", ""), ("converted.bat", "one\r\n"), ("image", "\0\x01"), ("z.md", "text\n")];
+    for (name, text) in files {
+        world.write(&format!(".dsh/skills/a/{name}"), text);
+    }
+    world.ok("capture a/__init__.py a/image a/z.md");
+    on_second(&world, "apply --locked").exits(0);
+    for (name, text) in files {
+        assert_eq!(world.read(&format!("second/skills/a/{name}")), text);
+    }
+}
+
+#[test]
 fn a_damaged_patch_is_named_and_changes_nothing() {
     let world = with_upstream(&skill("a"));
     world.replace(LIVE, "two", "mine");
@@ -212,6 +229,12 @@ fn a_teams_clone_with_converted_line_endings_is_in_order() {
     let server = Server::start(world.home.clone());
     world.ok(&format!("add {}/up --shared --skill a", server.url));
     world.ok("add src/b --shared");
+    world.skills("local", "c");
+    world.commit("local");
+    let address =
+        format!("file:///{}", world.path("local").to_str().unwrap().trim_start_matches('/').replace('\\', "/"));
+    Outcome::of(world.command("add --shared").arg(address)).exits(0);
+    assert!(world.has("project/my-skills/c/SKILL.md"));
     world.commit("project");
     world.git("", "clone -q -c core.autocrlf=true project clone");
     world.cwd = world.path("clone");

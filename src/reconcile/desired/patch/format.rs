@@ -65,7 +65,9 @@ pub(super) fn write(path: &str, base: Option<&NewFile>, edited: Option<&NewFile>
     let Some(edited) = edited else { return Ok(comment.line()) };
     let bytes = edited.content.bytes(limits::DOCUMENT_BYTES)?;
 
-    if let (Some(old), Some(new)) = (plain_base(&base), edited.content.lines().and_then(|text| plain(&text))) {
+    if let (Some(old), Some(new)) = (plain_base(&base), edited.content.lines().and_then(|text| plain(&text)))
+        && old != new
+    {
         comment.crlf = Endings::of(&bytes) == Some(Endings::Crlf);
         let from = if matches!(base, Base::Absent) { "/dev/null".to_owned() } else { format!("a/{path}") };
         let mut options = DiffOptions::new();
