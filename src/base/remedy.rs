@@ -41,7 +41,7 @@ pub enum Remedy {
         /// Whether the source's side comes with an update.
         is_update: bool,
     },
-    /// The same where a file is not text, so that it can't be merged by hand.
+    /// The same where a file can't be merged by hand.
     ChooseWholeSide {
         /// The skill.
         name: String,

@@ -6,19 +6,19 @@ use crate::api::{Conflict, ConflictedFile, Side};
 use crate::base::content::{Content, NewFile, stale};
 use crate::base::lines::{self, Collisions};
 use crate::base::{ErrorKind, Problem, Remedy, Result, t};
-use crate::host::Scope;
+use crate::host::{MAIN, Scope};
 use crate::reconcile::Reconciliation;
-use crate::reconcile::desired::recipe::Recipe;
+use crate::reconcile::desired::recipe::{Recipe, unloadable};
 use crate::reconcile::desired::versions::{Base, FileVersions};
 use crate::reconcile::observe::SkillFacts;
 use crate::reconcile::plan::Outcome;
+use crate::source::secrets;
 use crate::workspace::{Edit, Resolution, SkillId, Workspace};
 
 /// The files of one copy that have to be settled.
 struct Unsettled {
     id: SkillId,
-    /// The recipe, if its patch collides.
-    recipe: Option<Recipe>,
+    recipe: Recipe,
     in_patch: Vec<FileVersions>,
     on_disk: Vec<FileVersions>,
 }
@@ -47,7 +47,7 @@ pub(crate) fn merge(workspace: &Workspace, settled: &Conflict) -> Result<Edit> {
     let name = &*settled.name;
     let changed = || stale(t!("the skill or its source has changed in the meantime", "技能或其来源在此期间已被改动"));
     let unsettled = find_unsettled(workspace, name)?.ok_or_else(changed)?;
-    let result_for = |versions: &FileVersions| -> Result<NewFile> {
+    let result_for = |versions: &FileVersions| -> Result<Option<NewFile>> {
         let file = settled.files.iter().find(|file| file.path == versions.path).ok_or_else(changed)?;
         let is_current = |[_, mine, theirs]: [Vec<u8>; 3]| mine == file.mine && theirs == file.theirs;
         if !versions.texts().is_some_and(is_current) {
@@ -57,19 +57,24 @@ pub(crate) fn merge(workspace: &Workspace, settled: &Conflict) -> Result<Edit> {
             let message = t!("{path} still has conflict markers", "{path} 中仍有冲突标记", path = file.path);
             return Err(Problem::new(ErrorKind::Conflict, message).blocking(name));
         }
-        Ok(versions.file_with(file.result.clone()))
+        if versions.path == MAIN {
+            unsettled.recipe.check(&file.result).map_err(|reason| unloadable(reason).blocking(name))?;
+        }
+        // To keep only the side of a source that has deleted the file is to delete it.
+        let is_deleted = file.result.is_empty() && versions.theirs.is_none();
+        Ok((!is_deleted).then(|| versions.file_with(file.result.clone())))
     };
 
-    let mut edit = Edit { all_or_nothing: true, subjects: [name.into()].into(), ..reconcile_all(workspace)? };
+    let mut edit = Edit { subjects: [name.into()].into(), ..reconcile_all(workspace)? };
     edit.narrow_to_subjects();
     let mut resolutions = Vec::new();
     for versions in &unsettled.on_disk {
-        resolutions.push(Resolution { path: versions.path.clone(), file: Some(result_for(versions)?) });
+        resolutions.push(Resolution { path: versions.path.clone(), file: result_for(versions)? });
     }
-    if let Some(recipe) = &unsettled.recipe {
-        let rebased = recipe.rebased(|conflict| {
+    if !unsettled.in_patch.is_empty() {
+        let rebased = unsettled.recipe.rebased(|conflict| {
             let versions = unsettled.in_patch.iter().find(|versions| versions.path == conflict.versions.path);
-            result_for(versions.ok_or_else(changed)?).map(Some)
+            result_for(versions.ok_or_else(changed)?)
         })?;
         save_patch(workspace, &mut edit, &unsettled.id, &rebased)?;
         let patched = unsettled.in_patch.iter().map(|versions| Resolution { path: versions.path.clone(), file: None });
@@ -97,7 +102,8 @@ fn find_unsettled(workspace: &Workspace, name: &str) -> Result<Option<Unsettled>
     let id = skill.id.clone();
     let Some(recipe) = skill.conflicting_recipe() else {
         let on_disk = conflicts_on_disk(&pending, skill, outcome)?;
-        return Ok(Some(Unsettled { id, recipe: None, in_patch: Vec::new(), on_disk }));
+        let recipe = skill.desired.recipe().cloned();
+        return Ok(recipe.map(|recipe| Unsettled { id, recipe, in_patch: Vec::new(), on_disk }));
     };
 
     let mut in_patch: Vec<_> = recipe.patch_conflicts()?.into_iter().map(|conflict| conflict.versions).collect();
@@ -114,7 +120,7 @@ fn find_unsettled(workspace: &Workspace, name: &str) -> Result<Option<Unsettled>
         None => Vec::new(),
     };
     on_disk.retain(|versions| in_patch.iter().all(|other| other.path != versions.path));
-    Ok(Some(Unsettled { id, recipe: Some(recipe.clone()), in_patch, on_disk }))
+    Ok(Some(Unsettled { id, recipe: recipe.clone(), in_patch, on_disk }))
 }
 
 fn conflicts_on_disk(pending: &Reconciliation, skill: &SkillFacts, outcome: &Outcome) -> Result<Vec<FileVersions>> {
@@ -131,11 +137,21 @@ fn add_unsaved_edit(pending: &Reconciliation, skill: &SkillFacts, versions: &mut
     if !skill.observed.edited.contains(path) {
         return Ok(());
     }
-    let on_disk = site.file(&pending.workspace.roots[skill.id.root].path, path);
+    let root = &pending.workspace.roots[skill.id.root].path;
+    let on_disk = Content::File(site.file(root, path));
+    if secrets::stays_out(&site.path(root), path, &on_disk, false) {
+        let name = skill.id.name.to_string();
+        let message = t!(
+            "{path} is private, so its edit can't be merged into the patch",
+            "{path} 是私密文件，其修改不能合并进补丁"
+        );
+        let remedy = Remedy::ChooseWholeSide { is_update: pending.workspace.pins.refresh.covers(&name), name };
+        return Err(Problem::new(ErrorKind::Secret, message).remedy(remedy).blocking(&skill.id.name));
+    }
     let unsaved = FileVersions {
         path: path.clone(),
         base: pending.bases.get(installed.digest).map_or(Base::Opaque(installed.digest), Base::Text),
-        mine: Some(NewFile::measure(Content::File(on_disk), installed.executable)?),
+        mine: Some(NewFile::measure(on_disk, installed.executable)?),
         theirs: versions.mine.clone(),
     };
     versions.mine = unsaved.merge(Collisions::TakeMine).unwrap_or(unsaved.mine);

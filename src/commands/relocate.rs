@@ -17,6 +17,7 @@ use crate::manifest::edit::{Editor, TableChange, source_fields};
 use crate::manifest::set::Role;
 use crate::reconcile::Reconciliation;
 use crate::reconcile::desired::Presence;
+use crate::reconcile::desired::recipe::Recipe;
 use crate::reconcile::observe::SkillFacts;
 use crate::source::Spec;
 use crate::transaction::Item;
@@ -34,8 +35,7 @@ pub(crate) fn relocate(workspace: &Workspace, relocation: &Relocation, is_move: 
     let mut edit = Edit { all_or_nothing: true, ..Edit::default() };
     let names = workspace.select(&roots, &relocation.names)?;
     let pending = Reconciliation::of_pending(workspace, Some(names.iter().cloned().collect()));
-    let outdated: HashMap<_, _> =
-        pending.skills.iter().filter(|skill| is_outdated(skill)).map(|skill| (&skill.id, skill)).collect();
+    let facts_by_id: HashMap<_, _> = pending.skills.iter().map(|skill| (&skill.id, skill)).collect();
     for name in names {
         name::check(&name)?;
         check_is_free(workspace, to, &name)?;
@@ -47,13 +47,15 @@ pub(crate) fn relocate(workspace: &Workspace, relocation: &Relocation, is_move: 
         })?;
         let table = workspace.table_in(manifest, to, &name)?;
         let declaration = workspace.declaration(from, &name);
-        let outdated = outdated.get(&SkillId { root: from, name: name.clone() });
+        let facts = facts_by_id.get(&SkillId { root: from, name: name.clone() });
+        let outdated = facts.filter(|skill| is_outdated(skill));
         if outdated.is_some_and(|skill| skill.has_users_work(workspace)) {
             let message = t!("its source has changes that are not applied yet", "它的来源有尚未应用的改动");
             return Err(Problem::new(ErrorKind::Pending, message).remedy(Remedy::ApplyFirst).blocking(&name));
         }
         let is_current = outdated.is_none();
-        let mover = Mover { workspace, name: &name, from, to, entry, declaration, table, is_move, is_current };
+        let recipe = facts.and_then(|skill| skill.desired.recipe());
+        let mover = Mover { workspace, name: &name, from, to, entry, declaration, recipe, table, is_move, is_current };
         mover.write(&mut edit)?;
     }
     Ok(edit)
@@ -93,6 +95,7 @@ struct Mover<'a> {
     entry: &'a Entry,
     /// How it is declared where it is now.
     declaration: Declaration<'a>,
+    recipe: Option<&'a Recipe>,
     /// Where it is to be declared.
     table: Table,
     is_move: bool,
@@ -159,8 +162,16 @@ impl Mover<'_> {
             .source()
             .filter(|source| source.spec.local.as_deref().into_iter().chain(patch).all(can_read));
         let Some(source) = usable else {
-            let files = SkillFiles::read(&workspace.sources, &self.entry.path(&workspace.roots[self.from].path), name)?;
-            return Ok(source_fields(&files.add_to_my_skills(workspace, edit, self.table.manifest, name)));
+            let mut copy =
+                SkillFiles::read(&workspace.sources, &self.entry.path(&workspace.roots[self.from].path), name)?;
+            let mut overrides = None;
+            if let Some(recipe) = self.recipe.filter(|_| self.declaration.source().is_some()) {
+                recipe.take_back_overrides(&mut copy.files)?;
+                overrides = self.overrides()?;
+            }
+            let mut fields = source_fields(&copy.add_to_my_skills(workspace, edit, self.table.manifest, name));
+            fields.extend(overrides.map(|overrides| ("frontmatter", overrides)));
+            return Ok(fields);
         };
 
         let spec = source.spec_of_skill().written_from(file.folder(), &workspace.env);

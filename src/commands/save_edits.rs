@@ -17,7 +17,7 @@ use crate::manifest::set::SectionId;
 use crate::reconcile::desired::files::Files;
 use crate::reconcile::desired::files::{self, find_file};
 use crate::reconcile::desired::patch::Patch;
-use crate::reconcile::desired::recipe::{Recipe, edit_main, main_bytes, main_text, unloadable};
+use crate::reconcile::desired::recipe::{Recipe, edit_main, main_bytes, unloadable};
 use crate::reconcile::desired::versions::{Base, FileVersions};
 use crate::reconcile::observe::SkillFacts;
 use crate::source::Spec;
@@ -103,15 +103,7 @@ impl EditedSkill {
     /// Has the run write the changes where they are versioned.
     pub fn save(mut self, workspace: &Workspace, edit: &mut Edit) -> Result<()> {
         self.recipe.check(&main_bytes(&self.files)?).map_err(unloadable)?;
-        // What the manifest overrides stays the manifest's.
-        let overrides = self.recipe.all_overrides();
-        if !overrides.is_empty() {
-            let before_overrides = main_text(&self.recipe.patched()?.0)?;
-            edit_main(&mut self.files, |file| {
-                overrides.iter().try_for_each(|(key, _)| file.restore(key, &before_overrides))
-            })?;
-        }
-
+        self.recipe.take_back_overrides(&mut self.files)?;
         let saved_to = match self.writable_source() {
             Some(path) => self.save_to_source(edit, path)?,
             None => self.save_as_patch(workspace, edit)?,

@@ -7,6 +7,7 @@ use crate::host::frontmatter::NO_MODEL;
 use crate::host::{Scope, name};
 use crate::manifest::edit::TableChange;
 use crate::manifest::{Entry, State};
+use crate::reconcile::Reconciliation;
 use crate::state::Via;
 use crate::workspace::{Declaration, Edit, RootId, Rule, SkillId, Table, Workspace};
 
@@ -35,9 +36,7 @@ pub(crate) fn toggle(workspace: &Workspace, switches: &[Switch], on: bool) -> Re
                 None => true,
                 Some(scope) => on && scope == Scope::Workspace,
             };
-            let awaits_layer =
-                on && workspace.dormant_layer(skill.root, &skill.name).is_some() && !is_available(workspace, skill);
-            if decides_offer && !awaits_layer {
+            if decides_offer {
                 edit.promises.push((skill.name.clone(), on));
             }
         }
@@ -196,6 +195,9 @@ fn needs_line(workspace: &Workspace, skill: &SkillId, declaration: &Declaration,
     let via = workspace.install(root, name).map(|install| install.via);
     let has_source = has_source(workspace, skill);
 
+    if via == Some(Via::Inherited) && holds_users_work(workspace, skill) {
+        return true;
+    }
     // Without a source, the line may be all that keeps the skill from being uninstalled or pruned.
     let would_be_pruned = workspace.pruning_section(root).is_some() && workspace.copies(root, name).next().is_some();
     let is_only_declaration = !has_source && declaration.entry_in(table.section).is_some();
@@ -216,6 +218,12 @@ fn needs_line(workspace: &Workspace, skill: &SkillId, declaration: &Declaration,
                 || workspace.offered(&workspace.roots[root].below, name, &Default::default()).is_some()
         }
     }
+}
+
+/// A copy of a lower scope's skill stays for as long as a line names it, if it has edits or own files.
+fn holds_users_work(workspace: &Workspace, skill: &SkillId) -> bool {
+    let pending = Reconciliation::of_pending(workspace, Some([skill.name.clone()].into_iter().collect()));
+    pending.skills.iter().any(|facts| facts.id == *skill && facts.has_users_work(workspace))
 }
 
 /// Whether dsh would offer a skill that has no source here, once what we did to turn it off is reverted.

@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 use crate::api::{Action, Change, Report};
 use crate::base::document::Document;
 use crate::base::text::some_of;
-use crate::base::{Digest, ErrorKind, HashSet, Problem, Remedy, Result, Text, paths, t};
+use crate::base::{Digest, ErrorKind, HashMap, HashSet, Problem, Remedy, Result, Text, paths, t};
+use crate::host::Scope;
+use crate::reconcile::observe::own_files;
 use crate::reconcile::{Plan, catalog_after_ops, git_exclude, history_change};
-use crate::state::{Delta, Machine, Pause, RecordChange, RootKey, StoredState};
+use crate::state::{Delta, Install, Machine, Pause, RecordChange, RootKey, StoredState};
 use crate::transaction::history::{HistoryChange, Run};
 use crate::transaction::reverse::{Reversal, reverse};
 use crate::transaction::{self, Item, Op, Transaction};
@@ -24,12 +26,22 @@ pub(crate) fn undo(workspace: &Workspace, run: Run, is_forced: bool) -> Result<P
             .map_err(|problem| Problem { kind: ErrorKind::Conflict, ..problem }.remedy(Remedy::ForceUndo))?;
     }
 
+    let installs: Installs = delta
+        .records
+        .iter()
+        .filter_map(|change| {
+            Some(((change.root.scope, change.name.as_str()), change.after.as_ref()?.install.as_ref()?))
+        })
+        .collect();
     let mut report = Report {
         changes: run.changes.iter().filter_map(inverse).collect(),
         files: run.files.iter().filter(|file| !left.contains(file)).cloned().collect(),
         catalog: catalog_after_ops(workspace, &ops),
         ..Report::default()
     };
+    for change in report.changes.iter_mut().filter(|change| change.action == Action::Remove) {
+        change.details.extend(own_files_leaving(&installs, change));
+    }
     report.notes.push(t!(
         "this reverses run {id}, `{command}`",
         "撤销的是第 {id} 次运行：`{command}`",
@@ -62,6 +74,16 @@ pub(crate) fn undo(workspace: &Workspace, run: Run, is_forced: bool) -> Result<P
     git_exclude::correct_reversal(workspace, &state, &delta, &mut ops)?;
     let transaction = Transaction { delta, lenient: is_forced, ..Transaction::plain(ops, state, Some(entry)) };
     Ok(Plan { undoes: Some(run), ..Plan::new(report, Some(transaction)) })
+}
+
+/// What a run installed, by scope and name.
+type Installs<'a> = HashMap<(Scope, &'a str), &'a Install>;
+
+/// Names the files that the user has put into a skill which the undo removes.
+fn own_files_leaving(installs: &Installs, change: &Change) -> Option<Text> {
+    let install = installs.get(&(change.scope, change.name.as_str()))?;
+    let files = own_files::beside(install, &change.root.join(&install.file_name));
+    (!files.is_empty()).then(|| t!("to history with it: {list}", "一并存入历史：{list}", list = files.join(", ")))
 }
 
 /// Undoing an adoption changes no file, and so is not reported.

@@ -117,7 +117,7 @@ fn problems(reconciliation: &Reconciliation, edit: &Edit) -> Result<Vec<Problem>
     for (skill, outcome) in reconciliation.iter() {
         if let Some(problem) = &outcome.problem {
             if outcome.is_stuck && edit.all_or_nothing && edit.subjects.contains(&skill.id.name) {
-                return Err(problem.clone());
+                return Err(called_off(problem.clone()));
             }
             problems.push(problem.clone());
         } else if outcome.is_missing {
@@ -128,6 +128,17 @@ fn problems(reconciliation: &Reconciliation, edit: &Edit) -> Result<Vec<Problem>
         Some(problem) => Err(problem.clone()),
         None => Ok(problems),
     }
+}
+
+/// A run that is called off declares nothing, so no later `plan` could compare the skill with its source.
+fn called_off(problem: Problem) -> Problem {
+    if !matches!(problem.remedy.as_deref(), Some(Remedy::CompareWithCopy(_))) {
+        return problem;
+    }
+    problem.hint(t!(
+        "move that copy away, or use `add` with --force to send what differs to history, or with --keep-mine to keep it as a local edit",
+        "请移走该副本；或在 `add` 时加 --force 将不同之处移入历史，加 --keep-mine 将其保留为本地修改"
+    ))
 }
 
 /// The problem that a line names a skill which has neither a source nor files.

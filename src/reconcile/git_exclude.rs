@@ -40,7 +40,11 @@ pub(crate) fn ops(workspace: &Workspace, state: &StoredState, delta: &Delta) -> 
         let mut text = old.text.clone();
         for top in &tops {
             // A project that was renamed has no file any more, and its block is in that of its new path.
-            if git_folder::exclude_file(top).is_none_or(|own| own == file) {
+            let is_its_file = match git_folder::exclude_file(top) {
+                Some(own) => own == file,
+                None => exclude_file::has_block(&old.text, top) || takes_records_back(delta, top, &file),
+            };
+            if is_its_file {
                 text = exclude_file::with_block(&text, top, &patterns(workspace, state, top));
             }
         }
@@ -49,6 +53,15 @@ pub(crate) fn ops(workspace: &Workspace, state: &StoredState, delta: &Delta) -> 
         }
     }
     Ok(ops)
+}
+
+/// Whether `delta` moves records to the former path `top` from the project that has `file`, as an `undo` does.
+fn takes_records_back(delta: &Delta, top: &Path, file: &Path) -> bool {
+    let arriving = delta.records.iter().filter(|change| change.root.project.as_deref() == Some(top));
+    let names: BTreeSet<_> = arriving.filter(|change| change.before.is_none()).map(|change| &change.name).collect();
+    let leaving = delta.records.iter().filter(|change| change.after.is_none() && names.contains(&change.name));
+    let mut projects = leaving.filter_map(|change| change.root.project.as_deref());
+    projects.any(|project| git_folder::exclude_file(project).as_deref() == Some(file))
 }
 
 /// Makes the operations of an `undo` leave the blocks as `state` needs them. The run that is undone may have brought

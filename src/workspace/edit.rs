@@ -44,7 +44,7 @@ pub(crate) struct CarriedSkill {
 #[derive(Clone)]
 pub(crate) struct Resolution {
     pub path: String,
-    /// `None` if the result went into the patch, so that the file is as its recipe gives it.
+    /// `None` to have it as its recipe gives it, because the result went into the patch or is a deletion.
     pub file: Option<NewFile>,
 }
 

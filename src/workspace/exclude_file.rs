@@ -27,7 +27,11 @@ pub(crate) fn line(path: &str) -> String {
 pub(super) fn names_project(project: &Path, former: &Path) -> bool {
     let text =
         git_folder::exclude_file(project).and_then(|file| std::fs::read_to_string(file).ok()).unwrap_or_default();
-    text.contains(opening(former).trim_end())
+    has_block(&text, former)
+}
+
+pub(crate) fn has_block(text: &str, project: &Path) -> bool {
+    text.lines().any(|line| line == opening(project).trim_end())
 }
 
 /// The file's text with these lines as the project's block. Without any, the block goes.

@@ -358,3 +358,25 @@ fn a_move_does_not_turn_the_sources_news_into_an_edit() {
     world.write(".agents/skills/a/notes.md", "mine");
     assert_eq!(world.fails("move a --to global --json").codes(), ["pending"]);
 }
+
+#[test]
+fn a_manual_skill_that_is_copied_into_a_project_can_be_enabled_there() {
+    let world = with_entry("manual");
+    world.ok("move a --to workspace --shared");
+    assert_eq!(world.read("project/my-skills/a/SKILL.md"), skill("a"));
+    assert_eq!(status(&world, "workspace", "a"), "manual");
+    world.ok("enable a");
+    assert_eq!(status(&world, "workspace", "a"), "active");
+}
+
+#[test]
+fn a_projects_copy_of_a_lower_skill_keeps_its_own_files_through_toggles() {
+    let world = with_entry("disabled");
+    world.ok("enable a --scope workspace");
+    world.write("project/.dsh/skills/a/notes.md", "mine");
+    for (line, offered) in [("disable a", ""), ("enable a", "a"), ("enable a --scope global", "a"), ("apply", "a")] {
+        world.ok(line);
+        assert_eq!(world.offered(), offered, "{line}");
+        assert!(world.has("project/.dsh/skills/a/notes.md"), "{line}");
+    }
+}

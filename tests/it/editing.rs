@@ -357,7 +357,7 @@ fn lines_that_outlive_their_source_do_no_harm() {
     world.ok("layer on work");
     world.ok("disable a");
     world.ok("layer off work");
-    world.ok("enable a").says("layer on work");
+    world.fails("enable a").says("layer on work");
     world.ok("layer on work");
     world.delete(".dsh/all/b");
     assert_eq!(world.fails("apply --json").says("renamed or dropped").changes(), ["remove global b"]);

@@ -316,3 +316,22 @@ fn any_edit_of_any_file_survives_capture_a_second_machine_and_an_update_or_is_a_
         assert_eq!(read("second/skills"), read(".dsh/skills"), "seed {seed}");
     }
 }
+
+#[test]
+fn an_older_copy_in_another_agents_folder_is_not_taken_for_an_edit() {
+    let world = World::new();
+    world.skills(".claude/skills", "a");
+    world.write(LIVE, skill("a") + "mine\n");
+    world.write(MANIFEST, "[global]\ncopy-to = [\"~/.claude/skills\"]\n");
+    assert_eq!(world.fails("import --json").codes(), ["conflict"]);
+    world.run("capture");
+    assert!(world.read(LIVE).ends_with("mine\n") && world.read(".dsh/my-skills/a/SKILL.md").ends_with("mine\n"));
+}
+
+#[test]
+fn own_files_are_named_when_they_leave_and_not_when_they_move() {
+    let world = with_upstream(&skill("a"));
+    world.write(".dsh/skills/a/notes.md", "mine");
+    assert!(!world.ok("move a --to agents --dry-run").out.contains("history"));
+    world.ok("undo").says("to history with it: notes.md");
+}

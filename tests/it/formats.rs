@@ -49,3 +49,34 @@ fn a_later_format_is_refused_and_left_as_it_is() {
     world.replace(".dsh/dsh-skills/history/000003/run.json", "\"version\": 1", "\"version\": 2");
     assert_eq!(world.fails("undo --json").codes(), ["newer-format"]);
 }
+
+#[test]
+fn a_patch_of_format_2_merges_into_a_later_source() {
+    let world = World::new();
+    world.write(".dsh/src/a/SKILL.md", "---\nname: a\ndescription: About a.\n---\n\none\ntwo\nthree\nnews\n");
+    world.write(".dsh/src/a/run.bat", "x\n");
+    world.write(".dsh/a.patch", include_bytes!("../data/patch-2.patch"));
+    world.declare("a = { path = \"src/a\", patch = \"a.patch\" }");
+    world.ok("apply");
+    assert!(world.read(".dsh/skills/a/SKILL.md").ends_with("mine\ntwo\nthree\nnews\n"));
+    assert_eq!(world.read(".dsh/skills/a/run.bat"), "x\r\ny\r\n");
+    assert_eq!(world.read(".dsh/skills/a/image"), "\0\x01");
+}
+
+#[test]
+fn a_shelf_label_of_format_1_brings_its_skill_back() {
+    let world = World::new();
+    world.write(".dsh/src/b/SKILL.md", "---\nname: b\ndescription: About b.\n---\n");
+    world.declare("b = { path = \"src/b\" }");
+    world.ok("apply");
+    world.write(".dsh/skills/b/notes.md", "mine");
+    world.declare("");
+    world.ok("apply");
+    let mut places = std::fs::read_dir(world.path(".dsh/dsh-skills/shelf/b-global")).unwrap();
+    let label = places.next().unwrap().unwrap().path().join(".label");
+    std::fs::write(label, include_bytes!("../data/shelf-label-1")).unwrap();
+    world.declare("b = { path = \"src/b\" }");
+    world.ok("apply");
+    assert_eq!(world.read(".dsh/skills/b/notes.md"), "mine");
+    world.ok("plan --check");
+}

@@ -110,3 +110,55 @@ fn a_binary_conflict_points_to_the_sides() {
     world.write(".dsh/skills/a/image", "\0mine");
     merge(&world, "true").exits(1).says("not text").says("--keep-mine");
 }
+
+#[test]
+fn a_private_edit_does_not_reach_the_patch() {
+    let world = World::new();
+    world.write(UPSTREAM, skill("a"));
+    world.write("up/a/settings", "one\ntwo\nthree\n");
+    add_upstream(&world);
+    world.replace(".dsh/skills/a/settings", "one", "mine");
+    world.ok("capture");
+    world.replace(".dsh/skills/a/settings", "three", "SECRET");
+    crate::support::chmod(&world.path(".dsh/skills/a/settings"), 0o600);
+    world.replace("up/a/settings", "one", "theirs");
+    world.commit("up");
+    merge(&world, KEEP_BOTH).exits(1).says("is private");
+    world.ok("update a --keep-mine");
+    assert_eq!(world.read(".dsh/skills/a/settings"), "mine\ntwo\nSECRET\n");
+    assert!(!world.read(".dsh/patches/a.patch").contains("SECRET"));
+}
+
+#[test]
+fn copies_in_two_scopes_are_settled_in_turn() {
+    let world = with_upstream(&skill("a"));
+    world.ok("copy a --to agents");
+    world.replace(LIVE, "two", "global");
+    world.replace(".agents/skills/a/SKILL.md", "two", "agents");
+    world.ok("capture");
+    publish(&world, "two", "theirs");
+    merge(&world, KEEP_BOTH).exits(1).says("dsh-skills merge a");
+    merge(&world, KEEP_BOTH).exits(0);
+    assert!(world.read(LIVE).contains("global\ntheirs"));
+    assert!(world.read(".agents/skills/a/SKILL.md").contains("agents\ntheirs"));
+    world.ok("plan --check --locked");
+}
+
+#[test]
+fn the_sources_deletion_of_a_file_can_be_accepted() {
+    for (is_captured, editor) in [(false, "rm"), (true, "rm"), (false, "cp /dev/null")] {
+        let world = World::new();
+        world.write(UPSTREAM, skill("a"));
+        world.write("up/a/old.md", "text\n");
+        add_upstream(&world);
+        world.write(".dsh/skills/a/old.md", "my text\n");
+        if is_captured {
+            world.ok("capture");
+        }
+        world.delete("up/a/old.md");
+        world.commit("up");
+        merge(&world, editor).exits(0);
+        assert!(!world.has(".dsh/skills/a/old.md"));
+        world.ok("plan --check --locked");
+    }
+}

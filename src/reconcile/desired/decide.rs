@@ -7,6 +7,7 @@ use super::patch::Patch;
 use super::recipe::Recipe;
 use super::skill::{Desired, DesiredSkills, Eviction, Presence};
 use super::sourced::{SourcedSkill, SourcedSkills};
+use crate::api::Side;
 use crate::base::{ErrorKind, Problem, Result, t};
 use crate::host::Scope;
 use crate::manifest::State;
@@ -124,6 +125,8 @@ impl<'w> Decider<'w> {
 
             claims: self.claims(&skill.name, &declaration),
             carried: edit.carried.get(skill).cloned(),
+            is_carried_away: edit.removals.contains_key(skill) && self.is_carried(&skill.name),
+            side: self.own_side(skill.root),
             resolutions: edit.resolutions.get(skill).cloned().unwrap_or_default(),
             ..Desired::default()
         };
@@ -159,6 +162,16 @@ impl<'w> Decider<'w> {
             self.edit.removals.contains_key(&SkillId::new(from, &copy.name))
                 || self.workspace.declaration(from, &copy.name).state() == Some(State::Absent)
         })
+    }
+
+    fn is_carried(&self, name: &str) -> bool {
+        self.workspace.roots.ids().any(|root| self.edit.carried.contains_key(&SkillId::new(root, name)))
+    }
+
+    /// `import` keeps what it finds as the user's edit. In another agent's folder, that may well be an older copy.
+    fn own_side(&self, root: RootId) -> Option<Side> {
+        let is_copy = self.workspace.roots[root].scope() == Scope::CopyTo;
+        (is_copy && self.edit.side == Some(Side::Mine)).then_some(Side::Neither)
     }
 
     /// The declaration in the root whose `copy-to` brings this skill here, and the manifest that has the `copy-to`.

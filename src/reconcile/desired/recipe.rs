@@ -133,6 +133,16 @@ impl Recipe {
         })
     }
 
+    /// Gives the keys that the manifest overrides their own values again, so that the files can become a source.
+    pub fn take_back_overrides(&self, files: &mut Files) -> Result<()> {
+        let overrides = self.all_overrides();
+        if overrides.is_empty() {
+            return Ok(());
+        }
+        let before = main_text(&self.patched()?.0)?;
+        edit_main(files, |file| overrides.iter().try_for_each(|(key, _)| file.restore(key, &before)))
+    }
+
     pub fn render(&self) -> Result<Rendered> {
         let tree = &self.skill.tree;
         let (mut files, mut notes) = self.patched()?;
@@ -180,7 +190,7 @@ pub(crate) fn main_bytes(files: &[(String, NewFile)]) -> Result<Vec<u8>> {
     main.content.bytes(limits::SKILL_FILE_BYTES)
 }
 
-pub(crate) fn main_text(files: &[(String, NewFile)]) -> Result<SkillText> {
+fn main_text(files: &[(String, NewFile)]) -> Result<SkillText> {
     Ok(SkillText { text: String::from_utf8_lossy(&main_bytes(files)?).into_owned() })
 }
 

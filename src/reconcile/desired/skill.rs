@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::recipe::Recipe;
+use crate::api::Side;
 use crate::base::Problem;
 use crate::manifest::State;
 use crate::state::{Claim, Owner};
@@ -56,6 +57,10 @@ pub(crate) struct Desired {
     pub claims: Vec<Claim>,
     /// What to put there instead of the source's files, when the skill comes from another root.
     pub carried: Option<CarriedSkill>,
+    /// Whether it goes from here because it is carried to another root, with all that is the user's.
+    pub is_carried_away: bool,
+    /// Who wins its conflicts, if that is not the run's side.
+    pub side: Option<Side>,
     /// How the user has settled conflicts by hand.
     pub resolutions: Vec<Resolution>,
     /// What is wrong with its lines, without that keeping anything from being done.

@@ -54,8 +54,9 @@ impl ThreeWayFiles {
     /// Takes what the user has settled by hand in place of a merge.
     pub(super) fn resolve(&mut self, recipe: &Recipe, resolutions: &[Resolution]) -> Result<()> {
         for Resolution { path, file } in resolutions {
-            if let Some(file) = file.as_ref().or(find_file(&self.wanted.files, path)) {
-                self.accept(recipe, path.clone(), file.clone())?;
+            match file.as_ref().or(find_file(&self.wanted.files, path)) {
+                Some(file) => self.accept(recipe, path.clone(), file.clone())?,
+                None => self.discarded.push(path.clone()),
             }
         }
         Ok(())

@@ -7,7 +7,7 @@ mod merges;
 mod modes;
 mod observed;
 mod observer;
-mod own_files;
+pub(crate) mod own_files;
 mod shelved;
 mod site;
 mod sources_in_roots;

@@ -168,7 +168,7 @@ fn read_versions(
         files => files?,
     };
     if files.exists {
-        files.try_merges(&root.path, recipe, bases, side)?;
+        files.try_merges(&root.path, recipe, bases, skill.desired.side.unwrap_or(side))?;
         files.resolve(recipe, &skill.desired.resolutions)?;
     }
     if let Some(recipe) = skill.desired.recipe() {

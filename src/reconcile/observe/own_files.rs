@@ -9,7 +9,7 @@ use crate::host::OFF;
 use crate::state::Install;
 
 /// What an installed skill's folders hold beside the install. Other folders are named, and not entered.
-pub(super) fn beside(install: &Install, folder: &Path) -> Vec<String> {
+pub(crate) fn beside(install: &Install, folder: &Path) -> Vec<String> {
     if folder.is_symlink() {
         return Vec::new();
     }

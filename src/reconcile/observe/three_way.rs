@@ -52,6 +52,8 @@ pub(crate) struct ThreeWayFiles {
     pub disk: HashMap<String, FileOnDisk>,
     /// The files that changed on both sides, where they merge or the user has settled them.
     pub merged: HashMap<String, NewFile>,
+    /// The edited files that the source has deleted, and that the user has agreed to delete.
+    pub discarded: Vec<String>,
     /// What dsh makes of the merged `SKILL.md`.
     pub merged_head: Option<Head>,
     /// Whether the source is a folder that holds the root, so that installing would copy it into itself.
@@ -77,6 +79,7 @@ impl ThreeWayFiles {
             base: BTreeMap::new(),
             disk: HashMap::default(),
             merged: HashMap::default(),
+            discarded: Vec::new(),
             merged_head: None,
             source_holds_root: false,
             taken_by: None,

@@ -131,7 +131,7 @@ impl<'a> Comparison<'a> {
             let here = &files.disk[path];
             let (Some(digest), None) = (here.digest, &here.obstacle) else { continue };
             let is_edited = !here.is(old.digest);
-            if !is_edited || self.side == Side::Source {
+            if !is_edited || self.side == Side::Source || files.discarded.contains(path) {
                 self.changes.ops.push(
                     Op::remove_file(self.site.file(self.root, path), digest)
                         .rebuildable(!is_edited && !files.is_foreign, false),

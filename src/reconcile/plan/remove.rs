@@ -6,13 +6,19 @@ use crate::base::{Result, Text, t};
 use crate::host::OFF;
 use crate::manifest::State;
 use crate::reconcile::desired::Eviction;
-use crate::reconcile::observe::Site;
+use crate::reconcile::observe::{Shelf, Site};
+use crate::state::Via;
 use crate::transaction::Op;
 use crate::workspace::Removal;
 
 impl Planner<'_> {
     /// Removes what we installed, unless another manifest wants it too and so takes it over.
     pub fn uninstall(&mut self) -> Result<()> {
+        // The copy of a lower scope's skill is not needed any more, but the user's work in it stays in use.
+        let is_inherited = self.facts.install().is_some_and(|install| install.via == Via::Inherited);
+        if is_inherited && self.facts.desired.is_named && matches!(self.facts.observed.shelf, Shelf::Takes { .. }) {
+            return Ok(());
+        }
         let owners = self.context.owners;
         let heir = self.record.claims.iter().find(|claim| claim.has_source && owners.is_left_alone(&claim.owner));
         if let (Some(install), Some(heir)) = (&mut self.record.install, heir) {
@@ -60,6 +66,9 @@ impl Planner<'_> {
         }
         if is_removed {
             let mut details = self.losses(surprises);
+            if self.facts.desired.is_carried_away {
+                details.clear();
+            }
             if is_pruned && self.facts.install().is_none() {
                 details.insert(0, t!("not declared, and `prune` is on", "未声明，且已开启 `prune`"));
             }

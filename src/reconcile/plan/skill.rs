@@ -41,7 +41,7 @@ pub(crate) fn plan_all(
             is_update: workspace.pins.refresh.covers(&facts.id.name),
             locale: &workspace.env.locale,
             owners: owners.for_name(&facts.id.name),
-            side,
+            side: facts.desired.side.unwrap_or(side),
         };
         let outcome = plan_skill(facts, &context);
         if !outcome.ops.is_empty() {

@@ -31,7 +31,8 @@ pub(super) fn merge(engine: &Engine, name: &str, wants_tool: bool, options: &Opt
             editor::open(env, &paths)?;
         }
         for (file, path) in conflict.files.iter_mut().zip(paths) {
-            file.result = Content::File(path).bytes(limits::SKILL_FILE_BYTES)?;
+            let is_deleted = file.theirs.is_empty() && !path.exists();
+            file.result = if is_deleted { Vec::new() } else { Content::File(path).bytes(limits::SKILL_FILE_BYTES)? };
         }
         change::run(engine, &Request::Merge(conflict.clone()), options, output)
     };
