@@ -992,7 +992,7 @@ article blockquote {
       { className: "bar pending", hidden: true },
       waiting,
       button(t("review"), review),
-      button(t("apply"), () => change({ method: "apply" }), "primary")
+      button(t("apply"), () => change({ method: "apply", plan: null }), "primary")
     );
     const [notices, status, empty] = [
       el("div"),

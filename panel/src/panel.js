@@ -192,7 +192,7 @@ export function mount(container, host) {
     { className: 'bar pending', hidden: true },
     waiting,
     button(t('review'), review),
-    button(t('apply'), () => change({ method: 'apply' }), 'primary'),
+    button(t('apply'), () => change({ method: 'apply', plan: null }), 'primary'),
   )
   const [notices, status, empty] = [
     el('div'),

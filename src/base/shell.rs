@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::env::Env;
 use super::frame::{self, Unreadable};
 use super::problem::{Result, optional};
 
@@ -56,9 +55,9 @@ impl ShellVariables {
         state_dir.join("shell")
     }
 
-    /// The variables for fetching that this process has.
-    pub fn of(env: &Env) -> Self {
-        let set = env.vars().filter(|(name, _)| is_for_fetching(name));
+    /// Those of a process's variables that are for fetching.
+    pub fn of<'a>(variables: impl Iterator<Item = (&'a str, &'a str)>) -> Self {
+        let set = variables.filter(|(name, _)| is_for_fetching(name));
         Self { fetching: set.map(|(name, value)| (name.into(), Some(value.into()))).collect(), ..Self::default() }
     }
 

@@ -166,8 +166,14 @@ impl Adder<'_> {
         }
     }
 
+    /// The source that the project's manifest gives a name, if a line in the user's would replace it.
+    fn teams_source<'d>(&self, declaration: &Declaration<'d>) -> Option<&'d Spec> {
+        declaration.source().filter(|source| source.manifest() < self.manifest).map(|source| source.spec)
+    }
+
     fn check_name_is_free(&self, name: &str, spec: &Spec, declaration: &Declaration, table: &Table) -> Result<()> {
-        if let Some(old) = declaration.entry_in(table.section).and_then(|entry| entry.source.as_ref())
+        let own = declaration.entry_in(table.section).and_then(|entry| entry.source.as_ref());
+        if let Some(old) = own.or(self.teams_source(declaration))
             && !is_same_source(old, spec)
             && !self.may_replace
         {
@@ -236,10 +242,9 @@ impl Adder<'_> {
         }
         let is_taken = |own_name: &&String| {
             let declaration = workspace.declaration(self.root, &installed_name(own_name));
-            declaration
-                .sources
-                .iter()
-                .any(|source| source.membership.is_some() || Some(source.line.section) == table.section)
+            let mut sources = declaration.sources.iter();
+            self.teams_source(&declaration).is_some()
+                || sources.any(|source| source.membership.is_some() || Some(source.line.section) == table.section)
         };
         let taken: Vec<_> = own_names().filter(is_taken).collect();
         if !taken.is_empty() {

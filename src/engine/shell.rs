@@ -23,7 +23,7 @@ impl Engine {
 
     /// Notes how this process fetches, for a daemon or a panel that the user starts from the shell.
     pub(crate) fn remember_how_to_fetch(&self) -> Result<()> {
-        self.writer()?.remember_shell(ShellVariables::of(&self.env))
+        self.writer()?.remember_shell(ShellVariables::of(self.env.vars()))
     }
 }
 
@@ -33,7 +33,7 @@ pub(super) fn variables_seen(workspace: &Workspace, edit: &Edit) -> Option<Shell
     if env.follows_shell {
         return None;
     }
-    let mut seen = ShellVariables::of(env);
+    let mut seen = ShellVariables::of(env.vars());
     for file in edit.reconciled.iter().map(|&id| &workspace.manifests[id]) {
         let conditions = || file.manifest.layers.iter().filter_map(|layer| layer.when.as_ref());
         let mut variables = Variables::new();

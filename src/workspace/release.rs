@@ -18,27 +18,27 @@ impl Workspace {
     pub fn has_let_go(&self, owner: &Owner) -> bool {
         owner.is_nobody() || self.manifest_of(owner).is_some_and(|id| self.manifests[id].is_blank())
     }
-}
 
-/// The changes to the state that come before an edit's reconcile.
-pub(super) fn record_changes(workspace: &Workspace, edit: &Edit) -> Vec<RecordChange> {
-    let mut changes = of_fresh_manifests(workspace, edit);
-    for skill in &edit.forgotten {
-        let root = &workspace.roots[skill.root];
-        let before = workspace.records(skill.root).get(&*skill.name).cloned();
-        let has_files = root.scan.named(&skill.name).next().is_some()
-            || workspace.install(skill.root, &skill.name).is_some_and(|install| root.scan.holds(&install.file_name));
-        // All that remains is a note to leave the files alone, and to keep hiding them from git.
-        let note = Record {
-            claims: vec![Claim { owner: Owner::nobody(), has_source: false }],
-            git_excluded: before.iter().flat_map(|record| record.git_excluded.clone()).collect(),
-            ..Record::default()
-        };
-        changes.retain(|change| change.root.key != root.info.key || change.name != *skill.name);
-        let after = has_files.then(|| Arc::new(note));
-        changes.push(RecordChange { root: root.info.clone(), name: skill.name.to_string(), before, after });
+    /// The changes to the state that come before an edit's reconcile.
+    pub(super) fn released_records(&self, edit: &Edit) -> Vec<RecordChange> {
+        let mut changes = of_fresh_manifests(self, edit);
+        for skill in &edit.forgotten {
+            let root = &self.roots[skill.root];
+            let before = self.records(skill.root).get(&*skill.name).cloned();
+            let has_files = root.scan.named(&skill.name).next().is_some()
+                || self.install(skill.root, &skill.name).is_some_and(|install| root.scan.holds(&install.file_name));
+            // All that remains is a note to leave the files alone, and to keep hiding them from git.
+            let note = Record {
+                claims: vec![Claim { owner: Owner::nobody(), has_source: false }],
+                git_excluded: before.iter().flat_map(|record| record.git_excluded.clone()).collect(),
+                ..Record::default()
+            };
+            changes.retain(|change| change.root.key != root.info.key || change.name != *skill.name);
+            let after = has_files.then(|| Arc::new(note));
+            changes.push(RecordChange { root: root.info.clone(), name: skill.name.to_string(), before, after });
+        }
+        changes
     }
-    changes
 }
 
 /// A manifest that is started afresh is not the one that installed anything. What its forerunner did stays recorded for

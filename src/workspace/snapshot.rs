@@ -8,8 +8,8 @@ use super::collections::{self, ReadCollection};
 use super::edit::Edit;
 use super::ids::RootId;
 use super::pins::PinPolicy;
+use super::renamed_projects;
 use super::roots::Roots;
-use super::{release, renamed_projects};
 use crate::base::{Env, ErrorKind, Problem, Result, paths, t};
 use crate::host::plugin_skills::PluginSkills;
 use crate::manifest::edit::Editor;
@@ -74,7 +74,7 @@ impl Workspace {
     /// The workspace as it is once the edit's changes to manifests, layers and sources are made.
     pub fn with_edit(&self, edit: &Edit) -> Result<Self> {
         let mut next = self.clone();
-        next.change_records(release::record_changes(self, edit));
+        next.change_records(self.released_records(edit));
         for (path, source) in &edit.new_sources {
             next.sources.stand_in(path, source.clone());
         }

@@ -380,3 +380,16 @@ fn a_projects_copy_of_a_lower_skill_keeps_its_own_files_through_toggles() {
         assert!(world.has("project/.dsh/skills/a/notes.md"), "{line}");
     }
 }
+
+#[test]
+fn add_replaces_a_projects_source_only_when_forced() {
+    let world = World::new();
+    world.write("project/src/a/SKILL.md", skill("a") + "the team's\n");
+    world.skills("many", "a b");
+    world.ok("add src/a --shared");
+    assert_eq!(world.fails("add ../many/a --scope workspace --json").codes(), ["exists"]);
+    world.ok("add ../many --all --scope workspace").says("a: excluded");
+    assert!(world.read("project/.dsh/skills/a/SKILL.md").contains("the team's"));
+    world.ok("add ../many/a --scope workspace --force");
+    assert_eq!(world.read("project/.dsh/skills/a/SKILL.md"), skill("a"));
+}

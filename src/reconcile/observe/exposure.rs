@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use super::facts::SkillFacts;
 use super::gitignores::Gitignores;
-use super::observer::SkillFacts;
 use super::three_way::ThreeWayFiles;
 use crate::base::stamp::under;
 use crate::base::text::some_of;

@@ -2,6 +2,7 @@
 
 mod drift;
 mod exposure;
+mod facts;
 mod gitignores;
 mod merges;
 mod modes;
@@ -14,9 +15,9 @@ mod sources_in_roots;
 mod three_way;
 
 pub(crate) use self::exposure::exposure_notes;
-pub(crate) use self::observed::{Mask, SkillCopy, Verdict};
-pub(crate) use self::observer::{SkillFacts, observe_all};
-pub(crate) use self::shelved::{Shelf, ShelvedSkill, WayBack};
+pub(crate) use self::facts::SkillFacts;
+pub(crate) use self::observed::{Mask, Shelf, ShelvedSkill, SkillCopy, Verdict, WayBack};
+pub(crate) use self::observer::observe_all;
 pub(crate) use self::site::Site;
 pub(crate) use self::three_way::ThreeWayFiles;
 #[cfg(test)]

@@ -1,11 +1,13 @@
 //! What the disk holds for one name in one root, as plain data.
 
-use super::shelved::Shelf;
+use std::path::PathBuf;
+
 use super::site::Site;
 use super::three_way::ThreeWayFiles;
 use crate::base::{Problem, Result, Text};
 use crate::host::scan::Entry;
 use crate::reconcile::desired::recipe::Recipe;
+use crate::transaction::shelf::Label;
 use crate::workspace::CatalogEntry;
 
 #[derive(Default)]
@@ -62,6 +64,38 @@ pub(crate) enum Verdict {
     /// Its frontmatter has been given another name.
     LoadsAsOther,
     Dropped(Text),
+}
+
+/// What the shelf means for a skill.
+#[derive(Default)]
+pub(crate) enum Shelf {
+    #[default]
+    Unused,
+    /// The skill leaves with edits or own files. They go to `place`, where `stale` is in their way.
+    Takes { place: PathBuf, stale: Vec<PathBuf> },
+    /// The skill is removed on purpose, so what waits for it in this folder goes too.
+    Drops(PathBuf),
+    /// The skill is declared again.
+    Returns(Box<Result<ShelvedSkill>>),
+}
+
+pub(crate) struct ShelvedSkill {
+    /// The folder that stands in for its root.
+    pub place: PathBuf,
+    pub label: Label,
+    pub site: Site,
+    /// What dsh makes of it as it was shelved; `None` if it has no `SKILL.md`.
+    pub copy: Option<SkillCopy>,
+    pub own_files: Vec<String>,
+    pub edited: Vec<String>,
+    pub way_back: WayBack,
+}
+
+pub(crate) enum WayBack {
+    /// It returns whole, and follows its source as any installed skill does.
+    Whole(Box<ThreeWayFiles>),
+    /// Another copy has its site, or its source has changed shape. Only these own files have room.
+    Files(Vec<String>),
 }
 
 impl SkillCopy {

@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::observed::SkillCopy;
-use super::observer::SkillFacts;
-use super::own_files;
+use super::facts::SkillFacts;
+use super::observed::{Shelf, ShelvedSkill, SkillCopy, WayBack};
 use super::site::Site;
 use super::three_way::ThreeWayFiles;
+use super::{modes, own_files};
 use crate::api::Side;
 use crate::base::cache::Cache;
 use crate::base::{Result, paths};
@@ -15,37 +15,6 @@ use crate::reconcile::desired::recipe::Recipe;
 use crate::transaction::bases::Bases;
 use crate::transaction::shelf::{self, Label};
 use crate::workspace::{Root, Workspace};
-
-#[derive(Default)]
-pub(crate) enum Shelf {
-    #[default]
-    Unused,
-    /// The skill leaves with edits or own files. They go to `place`, where `stale` is in their way.
-    Takes { place: PathBuf, stale: Vec<PathBuf> },
-    /// The skill is removed on purpose, so what waits for it in this folder goes too.
-    Drops(PathBuf),
-    /// The skill is declared again.
-    Returns(Box<Result<ShelvedSkill>>),
-}
-
-pub(crate) struct ShelvedSkill {
-    /// The folder that stands in for its root.
-    pub place: PathBuf,
-    pub label: Label,
-    pub site: Site,
-    /// What dsh makes of it as it was shelved; `None` if it has no `SKILL.md`.
-    pub copy: Option<SkillCopy>,
-    pub own_files: Vec<String>,
-    pub edited: Vec<String>,
-    pub way_back: WayBack,
-}
-
-pub(crate) enum WayBack {
-    /// It returns whole, and follows its source as any installed skill does.
-    Whole(Box<ThreeWayFiles>),
-    /// Another copy has its site, or its source has changed shape. Only these own files have room.
-    Files(Vec<String>),
-}
 
 /// Fills in [`Shelf`] for the skills that may change.
 pub(super) fn read(workspace: &Workspace, skills: &mut [&mut SkillFacts], bases: &Bases, side: Side) {
@@ -107,6 +76,7 @@ fn read_shelved(
     let is_site_free = !in_root.exists && !root.scan.holds(&site.file_name);
     let way_back = if is_site_free && install.flat == recipe.is_flat() {
         let mut files = ThreeWayFiles::read(&stand_in, recipe, Some(install), false)?;
+        files.with_right_mode = modes::corrected(&place, &files)?;
         files.try_merges(&place, recipe, bases, side)?;
         WayBack::Whole(files.into())
     } else {

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::site::Site;
-use super::{drift, modes, sources_in_roots};
+use super::{drift, sources_in_roots};
 use crate::base::content::NewFile;
 use crate::base::problem::optional;
 use crate::base::stamp::under;
@@ -108,7 +108,7 @@ impl ThreeWayFiles {
         files.is_foreign = install.is_none();
         files.base = base_files(recipe, install).into_iter().map(|file| (file.path.clone(), file)).collect();
         files.read_disk(&root.path, is_shared)?;
-        files.with_right_mode = modes::corrected(&root.path, &files)?;
+
         Ok(files)
     }
 
