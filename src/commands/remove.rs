@@ -9,7 +9,7 @@ use crate::manifest::edit::TableChange;
 use crate::manifest::set::ManifestId;
 use crate::source::git;
 use crate::state::Via;
-use crate::workspace::{Edit, Removal, RootId, SkillId, Workspace, read_only_scope, unknown_skill};
+use crate::workspace::{Edit, Removal, RootId, Rule, SkillId, Workspace, read_only_scope, unknown_skill};
 
 /// Removes each skill from the targeted scope, or else from the highest that has it.
 pub(crate) fn remove(workspace: &Workspace, names: &[String], target: &Target) -> Result<Edit> {
@@ -78,10 +78,13 @@ pub(super) fn withdraw(
 
     // With a scope, only one manifest is edited. What another one declares, a line in that one overrules.
     let may_edit = |manifest: ManifestId| target.scope.is_none() || manifest == own;
-    let is_teams = target.scope.is_some_and(Scope::in_project) && !target.shared && is_tracked(workspace, root, name);
+    let declaration = workspace.declaration(root, name);
+    let is_personal_pattern =
+        |rule: &Rule| !rule.is_exact && workspace.manifests[rule.line.section].named_project.is_some();
+    let is_personal = target.scope.is_some_and(Scope::in_project) || declaration.rules.iter().any(is_personal_pattern);
+    let is_teams = is_personal && !target.shared && is_tracked(workspace, root, name);
     let mut needs_absent = is_teams;
 
-    let declaration = workspace.declaration(root, name);
     for (line, entry) in &declaration.entries {
         if may_edit(line.section.manifest) {
             edit.change(&workspace.table_of(line.section), TableChange::RemoveEntry { name: name.into() });

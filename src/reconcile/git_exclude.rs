@@ -58,8 +58,14 @@ pub(crate) fn ops(workspace: &Workspace, state: &StoredState, delta: &Delta) -> 
 /// Whether `delta` moves records to the former path `top` from the project that has `file`, as an `undo` does.
 fn takes_records_back(delta: &Delta, top: &Path, file: &Path) -> bool {
     let arriving = delta.records.iter().filter(|change| change.root.project.as_deref() == Some(top));
-    let names: BTreeSet<_> = arriving.filter(|change| change.before.is_none()).map(|change| &change.name).collect();
-    let leaving = delta.records.iter().filter(|change| change.after.is_none() && names.contains(&change.name));
+    let lines: BTreeSet<_> =
+        arriving.filter_map(|change| Some((change.root.scope, &change.after.as_ref()?.git_excluded))).collect();
+    let leaving = delta.records.iter().filter(|change| match (&change.before, &change.after) {
+        (Some(record), None) => {
+            !record.git_excluded.is_empty() && lines.contains(&(change.root.scope, &record.git_excluded))
+        }
+        _ => false,
+    });
     let mut projects = leaving.filter_map(|change| change.root.project.as_deref());
     projects.any(|project| git_folder::exclude_file(project).as_deref() == Some(file))
 }

@@ -393,3 +393,35 @@ fn add_replaces_a_projects_source_only_when_forced() {
     world.ok("add ../many/a --scope workspace --force");
     assert_eq!(world.read("project/.dsh/skills/a/SKILL.md"), skill("a"));
 }
+
+#[test]
+fn a_copy_that_is_kept_in_place_of_the_sources_is_still_made_manual() {
+    let world = World::new();
+    world.skills(".dsh/src", "a");
+    world.write(".dsh/skills/a/SKILL.md", skill("a") + "mine\n");
+    world.ok("add ../.dsh/src/a --state manual --keep-mine");
+    assert_eq!(status(&world, "global", "a"), "manual");
+    assert!(world.read(".dsh/skills/a/SKILL.md").ends_with("mine\n"));
+}
+
+#[test]
+fn a_layer_switch_settles_the_mask_of_a_projects_manifest() {
+    let world = World::new();
+    world.skills(".dsh/src", "a");
+    world.write(MANIFEST, "[layers.work.global.skills]\na = { path = \"src/a\" }\n");
+    world.ok("add ../.dsh/src/a --shared --state disabled");
+    world.ok("layer on work");
+    assert_eq!(world.offered(), "");
+    world.ok("plan --check");
+}
+
+#[test]
+fn a_teams_skill_under_a_personal_pattern_stays_moved() {
+    let world = World::new();
+    world.skills("project/.agents/skills", "a");
+    world.commit("project");
+    world.write(MANIFEST, "[workspaces.\"~/project\".agents.skills]\n\"*\" = \"enabled\"\n");
+    world.ok("move a --to workspace");
+    world.ok("plan --check");
+    assert_eq!(world.git("project", "status --short"), "");
+}

@@ -144,9 +144,13 @@ impl Service<'_> {
                     .iter()
                     .map(|(key, value)| format!("Environment={}\n", systemd_word(&format!("{key}={value}"))))
                     .collect();
-                // The colon turns off the expansion of `$`.
-                let words: Vec<_> =
-                    [&format!(":{program}")].into_iter().chain(arguments).map(|word| systemd_word(word)).collect();
+                // The colon turns off the expansion of `$`. systemd refuses some characters in a program's path but not
+                // in an argument, so such a program is started through a shell.
+                let start = match program.contains(|c: char| c.is_control() || "\"'\\".contains(c)) {
+                    true => vec![":/bin/sh".into(), "-c".into(), r#"exec "$0" "$@""#.into(), program],
+                    false => vec![format!(":{program}")],
+                };
+                let words: Vec<_> = start.iter().chain(arguments).map(|word| systemd_word(word)).collect();
                 format!(include_str!("templates/systemd.service"), command = words.join(" "), environment = environment)
             }
             Manager::Launchd => format!(

@@ -133,6 +133,15 @@ impl Recipe {
         })
     }
 
+    /// Sets the frontmatter keys that the manifest decides.
+    pub fn apply_overrides(&self, files: &mut Files) -> Result<()> {
+        let overrides = self.all_overrides();
+        if overrides.is_empty() {
+            return Ok(());
+        }
+        edit_main(files, |file| overrides.iter().try_for_each(|(key, value)| file.set(key, value)))
+    }
+
     /// Gives the keys that the manifest overrides their own values again, so that the files can become a source.
     pub fn take_back_overrides(&self, files: &mut Files) -> Result<()> {
         let overrides = self.all_overrides();
@@ -146,10 +155,7 @@ impl Recipe {
     pub fn render(&self) -> Result<Rendered> {
         let tree = &self.skill.tree;
         let (mut files, mut notes) = self.patched()?;
-        let overrides = self.all_overrides();
-        if !overrides.is_empty() {
-            edit_main(&mut files, |file| overrides.iter().try_for_each(|(key, value)| file.set(key, value)))?;
-        }
+        self.apply_overrides(&mut files)?;
         let head = match &tree.head {
             Some(head) if head.name == self.name && self.digest() == tree.identity => head.clone(),
             _ => match self.check(&main_bytes(&files)?) {

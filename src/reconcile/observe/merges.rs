@@ -29,6 +29,10 @@ impl ThreeWayFiles {
     }
 
     pub(super) fn try_merges(&mut self, root: &Path, recipe: &Recipe, bases: &Bases, side: Side) -> Result<()> {
+        if self.is_foreign && side == Side::Mine {
+            // If this fails, dsh does not load the copy, and the planner says so.
+            let _: Result<()> = self.override_in_place(root, recipe, bases);
+        }
         if self.is_foreign || side == Side::Source {
             return Ok(());
         }
@@ -40,6 +44,17 @@ impl ThreeWayFiles {
             }
         }
         Ok(())
+    }
+
+    /// A copy that is kept in place of the source's still gets the frontmatter that the manifest decides.
+    fn override_in_place(&mut self, root: &Path, recipe: &Recipe, bases: &Bases) -> Result<()> {
+        let Some(mine) = self.versions(root, MAIN, bases)?.mine else { return Ok(()) };
+        let mut files = vec![(MAIN.to_owned(), mine.clone())];
+        recipe.apply_overrides(&mut files)?;
+        match files.pop() {
+            Some((path, file)) if file.digest != mine.digest => self.accept(recipe, path, file),
+            _ => Ok(()),
+        }
     }
 
     fn changed_on_both_sides(&self) -> Vec<String> {
