@@ -237,7 +237,8 @@ impl Editor {
                 }
                 return;
             }
-            if let Some(state) = skills.get(name).and_then(Item::as_str).filter(|state| *state != "enabled") {
+            // Even `enabled` is kept, since it may overrule a pattern or a collection.
+            if let Some(state) = skills.get(name).and_then(Item::as_str) {
                 fields.get_or_insert("state", state);
             }
             fields.fmt();

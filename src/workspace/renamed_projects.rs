@@ -44,7 +44,7 @@ pub(super) fn record_moves(roots: &Roots, manifests: &ManifestSet, state: &Store
 /// Whether `root` is what was recorded as `old`, in a project that is gone from where it was.
 fn has_become(old: &RootRecords, root: &Root) -> bool {
     let Some((from, to)) = old.info.project.as_deref().zip(root.info.project.as_deref()) else { return false };
-    if old.info.scope != root.scope() || root.scan.entries.is_empty() {
+    if old.info.scope != root.scope() {
         return false;
     }
     // Our block in `.git/info/exclude` names the project, and moves with it.

@@ -425,3 +425,16 @@ fn a_teams_skill_under_a_personal_pattern_stays_moved() {
     world.ok("plan --check");
     assert_eq!(world.git("project", "status --short"), "");
 }
+
+#[test]
+fn a_renamed_project_is_followed_although_its_only_skill_is_broken() {
+    let mut world = with_entry("enabled");
+    world.commit("project");
+    world.ok("move a --to workspace");
+    world.delete("project/.dsh/skills/a/SKILL.md");
+    world.rename("project", "renamed");
+    world.cwd = world.path("renamed");
+    world.replace(MANIFEST, "~/project\"", "~/renamed\"");
+    assert_eq!(world.ok("apply --json").changes(), ["restore workspace a"]);
+    assert_eq!(world.read("renamed/.git/info/exclude").matches("# dsh-skills: ").count(), 1);
+}

@@ -150,6 +150,18 @@ fn a_patch_holds_files_without_a_diff_beside_others() {
 }
 
 #[test]
+fn a_member_that_is_enabled_against_its_collection_stays_on_when_it_gets_a_patch() {
+    let world = World::new();
+    world.skills("up", "a b");
+    world.commit("up");
+    world.write(MANIFEST, "[[global.collections]]\ngit = \"../up\"\nstate = \"disabled\"\n");
+    world.ok("enable a");
+    world.replace(LIVE, "two", "mine");
+    world.ok("capture");
+    assert_eq!(world.offered(), "a");
+}
+
+#[test]
 fn a_damaged_patch_is_named_and_changes_nothing() {
     let world = with_upstream(&skill("a"));
     world.replace(LIVE, "two", "mine");
