@@ -177,7 +177,7 @@ impl Contest {
         let modified = path.metadata().unwrap().modified().unwrap();
         workload::write(&path, std::fs::read_to_string(&path).unwrap().to_uppercase());
         std::fs::File::options().write(true).open(&path).unwrap().set_modified(modified).unwrap();
-        assert!(self.ours.output(PROGRAM, "apply").contains("modified"));
+        assert!(self.ours.output(PROGRAM, "plan").contains("modified"));
     }
 
     fn zips(&self) {
