@@ -438,3 +438,11 @@ fn a_renamed_project_is_followed_although_its_only_skill_is_broken() {
     assert_eq!(world.ok("apply --json").changes(), ["restore workspace a"]);
     assert_eq!(world.read("renamed/.git/info/exclude").matches("# dsh-skills: ").count(), 1);
 }
+
+#[test]
+fn a_projects_copy_of_a_manual_skill_stays_offered_when_the_original_is_disabled() {
+    let world = with_entry("manual");
+    world.ok("enable a --scope workspace");
+    world.ok("disable a --scope global");
+    assert_eq!(status(&world, "workspace", "a"), "active");
+}

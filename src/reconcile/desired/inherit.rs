@@ -4,6 +4,7 @@ use super::recipe::Recipe;
 use super::skill::{Desired, DesiredSkills, Presence};
 use super::sourced::SourcedSkill;
 use crate::base::Result;
+use crate::host::frontmatter::NO_MODEL;
 use crate::host::scan::Entry;
 use crate::manifest::State;
 use crate::reconcile::owners::Owners;
@@ -59,7 +60,12 @@ pub(super) fn recipe(
 
     let lower = nearest?;
     if let Some(recipe) = lower.recipe {
-        return Some(Ok(Recipe { via: Via::Inherited, is_manual: false, ..recipe.clone() }));
+        let mut copy = Recipe { via: Via::Inherited, is_manual: false, ..recipe.clone() };
+        // A disabled entry remembers by this key that it was manual, and the copy is for the model.
+        if workspace.declaration(lower.root, name).state() == Some(State::Disabled) {
+            copy.overrides.retain(|(key, _)| key != NO_MODEL);
+        }
+        return Some(Ok(copy));
     }
     let root = &workspace.roots[lower.root];
     let source = workspace.sources.get(&Spec::of_path(&lower.copy?.path(&root.path)), None, false);
