@@ -150,7 +150,7 @@ fn add_unsaved_edit(pending: &Reconciliation, skill: &SkillFacts, versions: &mut
     }
     let unsaved = FileVersions {
         path: path.clone(),
-        base: pending.bases.get(installed.digest).map_or(Base::Opaque(installed.digest), Base::Text),
+        base: Base::installed(&pending.bases, installed.digest),
         mine: Some(NewFile::measure(on_disk, installed.executable)?),
         theirs: versions.mine.clone(),
     };

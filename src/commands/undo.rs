@@ -82,8 +82,7 @@ type Installs<'a> = HashMap<(Scope, &'a str), &'a Install>;
 /// Names the files that the user has put into a skill which the undo removes.
 fn own_files_leaving(installs: &Installs, change: &Change) -> Option<Text> {
     let install = installs.get(&(change.scope, change.name.as_str()))?;
-    let files = own_files::beside(install, &change.root.join(&install.file_name));
-    (!files.is_empty()).then(|| t!("to history with it: {list}", "一并存入历史：{list}", list = files.join(", ")))
+    own_files::leaving(&own_files::beside(install, &change.root.join(&install.file_name)))
 }
 
 /// Undoing an adoption changes no file, and so is not reported.

@@ -32,6 +32,18 @@ pub fn publish(world: &World, from: &str, to: &str) {
     world.commit("up");
 }
 
+/// Both sides change line two, and upstream also line six.
+pub fn colliding(is_captured: bool) -> World {
+    let world = with_upstream(&skill("a"));
+    world.replace(LIVE, "two", "mine");
+    if is_captured {
+        world.ok("capture");
+    }
+    publish(&world, "two", "theirs");
+    publish(&world, "six", "news");
+    world
+}
+
 /// Runs a command on a machine whose dsh home is `~/second`, and which shares the manifest.
 fn on_second(world: &World, line: &str) -> Outcome {
     Outcome::of(world.command(line).arg("-f").arg(world.path(MANIFEST)).env("DSH_HOME", world.path("second")))
@@ -97,13 +109,7 @@ fn a_plain_diff_follows_changes_around_it_and_being_taken_in() {
 #[test]
 fn keep_mine_takes_the_sources_other_lines() {
     for is_captured in [false, true] {
-        let world = with_upstream(&skill("a"));
-        world.replace(LIVE, "two", "mine");
-        if is_captured {
-            world.ok("capture");
-        }
-        publish(&world, "two", "theirs");
-        publish(&world, "six", "news");
+        let world = colliding(is_captured);
         world.fails("update").says("dsh-skills merge a");
         world.ok("update --keep-mine");
         assert_eq!(world.read(LIVE), skill("a").replace("two", "mine").replace("six", "news"));

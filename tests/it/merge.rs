@@ -1,6 +1,6 @@
 //! `merge`, with a shell command as the editor.
 
-use crate::edits::{LIVE, UPSTREAM, add_upstream, publish, with_upstream};
+use crate::edits::{LIVE, UPSTREAM, add_upstream, colliding, publish, with_upstream};
 use crate::support::{Outcome, World, skill};
 
 /// An editor that keeps both sides' lines.
@@ -8,18 +8,6 @@ pub const KEEP_BOTH: &str = "sh -c 'grep -v \"^[<=>]\\{7\\}\" \"$0\" > \"$0.new\
 
 fn merge(world: &World, editor: &str) -> Outcome {
     Outcome::of(world.command("merge a").env("EDITOR", editor))
-}
-
-/// Both sides change line two, and upstream also line six.
-fn colliding(is_captured: bool) -> World {
-    let world = with_upstream(&skill("a"));
-    world.replace(LIVE, "two", "mine");
-    if is_captured {
-        world.ok("capture");
-    }
-    publish(&world, "two", "theirs");
-    publish(&world, "six", "news");
-    world
 }
 
 fn with_both() -> String {

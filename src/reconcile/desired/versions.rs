@@ -3,6 +3,7 @@
 use crate::base::Digest;
 use crate::base::content::NewFile;
 use crate::base::lines::{self, Collisions};
+use crate::transaction::bases::Bases;
 
 /// The file that both sides started from.
 #[derive(Clone)]
@@ -17,6 +18,11 @@ impl Base {
     pub fn of(file: Option<&NewFile>) -> Self {
         let Some(file) = file else { return Self::Absent };
         file.content.lines().map_or(Self::Opaque(file.digest), Self::Text)
+    }
+
+    /// The file that was installed with this digest.
+    pub fn installed(bases: &Bases, digest: Digest) -> Self {
+        bases.get(digest).map_or(Self::Opaque(digest), Self::Text)
     }
 
     fn digest(&self) -> Option<Digest> {

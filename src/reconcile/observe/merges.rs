@@ -18,7 +18,7 @@ impl ThreeWayFiles {
     /// One file as it was installed, as it is on disk, and as it is wanted.
     pub fn versions(&self, root: &Path, path: &str, bases: &Bases) -> Result<FileVersions> {
         let base = match self.base.get(path) {
-            Some(file) if !self.is_foreign => bases.get(file.digest).map_or(Base::Opaque(file.digest), Base::Text),
+            Some(file) if !self.is_foreign => Base::installed(bases, file.digest),
             _ => Base::Absent,
         };
         let mine = match self.disk[path].digest {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use crate::base::stamp::under;
-use crate::base::{HashSet, paths};
+use crate::base::{HashSet, Text, paths, t};
 use crate::host::OFF;
 use crate::state::Install;
 
@@ -27,4 +27,9 @@ pub(crate) fn beside(install: &Install, folder: &Path) -> Vec<String> {
     }
     own.sort_unstable();
     own
+}
+
+/// The report's words for the files that leave with a skill, if there are any.
+pub(crate) fn leaving(files: &[String]) -> Option<Text> {
+    (!files.is_empty()).then(|| t!("to history with it: {list}", "一并存入历史：{list}", list = files.join(", ")))
 }

@@ -6,7 +6,7 @@ use crate::base::{Result, Text, t};
 use crate::host::OFF;
 use crate::manifest::State;
 use crate::reconcile::desired::Eviction;
-use crate::reconcile::observe::{Shelf, Site};
+use crate::reconcile::observe::{Shelf, Site, own_files};
 use crate::state::Via;
 use crate::transaction::Op;
 use crate::workspace::Removal;
@@ -96,9 +96,7 @@ impl Planner<'_> {
             files.retain(|path| !self.facts.observed.own_files.contains(path));
             details.push(shelved);
         }
-        if !files.is_empty() {
-            details.push(t!("to history with it: {list}", "一并存入历史：{list}", list = files.join(", ")));
-        }
+        details.extend(own_files::leaving(&files));
         if !std::mem::take(&mut self.outcome.edited).is_empty() {
             details.push(t!("your edits go to history", "你的修改已存入历史"));
         }
