@@ -3,7 +3,7 @@
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::error_kind::ErrorKind;
-use super::problem::Problem;
+use super::problem::{Problem, optional};
 use super::text::t;
 
 const MAGIC: &[u8; 4] = b"DSKL";
@@ -35,6 +35,15 @@ pub(crate) fn decode<T: DeserializeOwned>(version: u32, bytes: &[u8]) -> Result<
         return Err(Unreadable::Version(found));
     }
     postcard::from_bytes(body).map_err(|_| Unreadable::Damaged)
+}
+
+/// The value in a stored file; `None` if the file is missing or damaged.
+pub(crate) fn read<T: DeserializeOwned>(version: u32, path: &std::path::Path) -> Result<Option<T>, Problem> {
+    match optional(fs_err::read(path))?.map(|bytes| decode(version, &bytes)) {
+        Some(Ok(value)) => Ok(Some(value)),
+        Some(Err(Unreadable::Version(found))) => Err(too_new(path, found)),
+        Some(Err(Unreadable::Damaged)) | None => Ok(None),
+    }
 }
 
 fn checksum(version: u32, body: &[u8]) -> u32 {

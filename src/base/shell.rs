@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::frame::{self, Unreadable};
-use super::problem::{Result, optional};
+use super::frame;
+use super::problem::Result;
 
 const VERSION: u32 = 1;
 
@@ -63,13 +63,7 @@ impl ShellVariables {
 
     /// A damaged file counts as none, and the shell's next run replaces it.
     pub fn load(state_dir: &Path) -> Result<Self> {
-        let path = Self::path(state_dir);
-        let Some(bytes) = optional(fs_err::read(&path))? else { return Ok(Self::default()) };
-        match frame::decode(VERSION, &bytes) {
-            Ok(variables) => Ok(variables),
-            Err(Unreadable::Damaged) => Ok(Self::default()),
-            Err(Unreadable::Version(version)) => Err(frame::too_new(&path, version)),
-        }
+        Ok(frame::read(VERSION, &Self::path(state_dir))?.unwrap_or_default())
     }
 
     pub fn encode(&self) -> std::io::Result<Vec<u8>> {

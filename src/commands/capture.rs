@@ -75,7 +75,7 @@ fn declared_skill<'p>(pending: &'p Reconciliation, skill: &SkillFacts) -> Option
     let mut roots = [&skill.id.root].into_iter().chain(copied_from).chain(&root.below);
     let &declaring = roots.find(|&&root| workspace.declaration(root, &skill.id.name).source().is_some())?;
     let id = SkillId::new(declaring, &skill.id.name);
-    let declared = pending.skills.iter().find(|other| other.id == id)?;
+    let (declared, _) = pending.get(&id)?;
     Some((&declared.id, declared.desired.recipe()?))
 }
 

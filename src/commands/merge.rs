@@ -115,7 +115,7 @@ fn find_unsettled(workspace: &Workspace, name: &str) -> Result<Option<Unsettled>
         edit.changed_patches.insert(patch.path, patch.text);
     }
     let pending = Reconciliation::new(workspace.clone(), &edit, Side::Neither, None);
-    let mut on_disk = match pending.iter().find(|(other, _)| other.id == id) {
+    let mut on_disk = match pending.get(&id) {
         Some((skill, outcome)) => conflicts_on_disk(&pending, skill, outcome)?,
         None => Vec::new(),
     };

@@ -149,7 +149,7 @@ fn missing_skill(reconciliation: &Reconciliation, skill: &SkillFacts) -> Option<
     // `installed` is content with a lower copy that is off.
     let has_it = |&lower: &RootId| {
         let id = SkillId::new(lower, name);
-        match reconciliation.iter().find(|(other, _)| other.id == id) {
+        match reconciliation.get(&id) {
             Some((_, outcome)) => outcome.has_copy,
             None => workspace.copies(lower, name).next().is_some(),
         }

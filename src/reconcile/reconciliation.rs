@@ -15,7 +15,7 @@ pub(crate) struct Reconciliation {
     /// With the edit's changes made.
     pub workspace: Workspace,
     pub sourced: SourcedSkills,
-    /// Lower roots first.
+    /// Sorted by id, which puts lower roots first.
     pub skills: Vec<SkillFacts>,
     /// One for each of `skills`.
     pub outcomes: Vec<Outcome>,
@@ -58,6 +58,12 @@ impl Reconciliation {
 
     pub fn iter(&self) -> impl Iterator<Item = (&SkillFacts, &Outcome)> {
         self.skills.iter().zip(&self.outcomes)
+    }
+
+    /// One skill, if the run looks at it.
+    pub fn get(&self, id: &SkillId) -> Option<(&SkillFacts, &Outcome)> {
+        let index = self.skills.binary_search_by(|skill| skill.id.cmp(id)).ok()?;
+        Some((&self.skills[index], &self.outcomes[index]))
     }
 
     /// Takes the chosen skills out of the plan. The rest is planned again, since it may have counted on them.

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::disk;
 use super::op::{Op, Verb};
-use crate::base::frame::{self, Unreadable};
+use crate::base::frame;
 use crate::base::problem::optional;
 use crate::base::{Digest, Result, paths};
 use crate::state::Delta;
@@ -30,12 +30,7 @@ pub(super) struct Journal {
 impl Journal {
     /// The journal in a run's folder; `None` if it was never written whole.
     pub fn read(run: &Path) -> Result<Option<Self>> {
-        let path = run.join(JOURNAL);
-        match optional(fs_err::read(&path))?.map(|bytes| frame::decode(VERSION, &bytes)) {
-            Some(Ok(journal)) => Ok(Some(journal)),
-            Some(Err(Unreadable::Version(version))) => Err(frame::too_new(&path, version)),
-            Some(Err(Unreadable::Damaged)) | None => Ok(None),
-        }
+        frame::read(VERSION, &run.join(JOURNAL))
     }
 }
 

@@ -7,8 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::frame::{self, Unreadable};
-use crate::base::problem::optional;
+use crate::base::frame;
 use crate::base::{Digest, Result};
 use crate::state::{Install, RootKey};
 
@@ -30,12 +29,7 @@ impl Label {
 
     /// The label in a skill's place on the shelf; `None` if there is no intact one.
     pub fn read(place: &Path) -> Result<Option<Self>> {
-        let path = place.join(LABEL);
-        match optional(fs_err::read(&path))?.map(|bytes| frame::decode(VERSION, &bytes)) {
-            Some(Ok(label)) => Ok(Some(label)),
-            Some(Err(Unreadable::Version(version))) => Err(frame::too_new(&path, version)),
-            Some(Err(Unreadable::Damaged)) | None => Ok(None),
-        }
+        frame::read(VERSION, &place.join(LABEL))
     }
 }
 
